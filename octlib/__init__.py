@@ -1,0 +1,1 @@
+"""A reproducible Jupyter companion to papers on deep learning for retinal OCT."""

@@ -1,0 +1,3 @@
+from octlib.cli import main
+
+main()

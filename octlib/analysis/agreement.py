@@ -1,0 +1,57 @@
+"""Agreement between two ways of measuring the same cases (Bland and Altman 1986)."""
+
+import numpy as np
+import pandas as pd
+
+from octlib.analysis.intervals import NO_ESTIMATE, Interval, percentiles, resampling_weights, weighted_mean
+
+STATISTICS = ("bias", "lower_limit", "upper_limit", "proportional_bias", "r", "icc")
+
+
+def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
+    """Statistics of the columns `first` and `second`, each with an interval that resamples groups.
+
+    bias: the mean of first - second. The limits of agreement, bias -+ 1.96 sample SDs, hold 95% of single
+    differences; they are not the bias's interval. proportional_bias: the slope of the difference on the
+    mean. r: Pearson's. icc: ICC(2,1) of Shrout and Fleiss, which unlike r falls with any bias.
+    """
+    n = len(pairs)
+    if n < 3:
+        return dict.fromkeys(STATISTICS, NO_ESTIMATE)
+    weights = resampling_weights(pairs)
+    first, second = pairs["first"].to_numpy(float), pairs["second"].to_numpy(float)
+    difference, mean = first - second, (first + second) / 2
+
+    def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        a, b = a - a.mean(), b - b.mean()
+        return (
+            (weighted_mean(weights, a * b) - weighted_mean(weights, a) * weighted_mean(weights, b))
+            * n
+            / (n - 1)
+        )
+
+    bias, variance = weighted_mean(weights, difference), covariance(difference, difference).clip(0)
+    between_cases, between_methods, error = 2 * covariance(mean, mean), n * bias**2 / 2, variance / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        draws = (
+            bias,
+            bias - 1.96 * np.sqrt(variance),
+            bias + 1.96 * np.sqrt(variance),
+            covariance(difference, mean) / covariance(mean, mean),
+            covariance(first, second) / np.sqrt(covariance(first, first) * covariance(second, second)),
+            (between_cases - error) / (between_cases + error + 2 * (between_methods - error) / n),
+        )
+    return {
+        name: percentiles(draw, pairs["group"].nunique())
+        for name, draw in zip(STATISTICS, draws, strict=True)
+    }
+
+
+def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """A row for each statistic of each comparison."""
+    rows = [
+        {**dict(zip(by, key, strict=True)), "statistic": name, **vars(interval)}
+        for key, part in pairs.groupby(by, sort=False)
+        for name, interval in agreement(part).items()
+    ]
+    return pd.DataFrame(rows)

@@ -1,0 +1,1 @@
+"""Scans, cases, data sets and splits."""

@@ -1,0 +1,56 @@
+"""From what follows `--data` to a data set."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from octlib.data.entries import dataset_from_entries
+from octlib.data.folder import read_folder
+from octlib.data.manifest import read_manifest
+from octlib.data.named import SOURCES, source
+from octlib.data.types import Dataset
+from octlib.errors import MissingDataError, OctlibError, unknown
+from octlib.files import data_home
+
+PHANTOM = "phantom"
+
+
+def data_name(data: str) -> str:
+    """What results are filed under. A user's own data never takes the name of a public set."""
+    if data == PHANTOM or data in SOURCES:
+        return data
+    path = Path(data).expanduser().resolve()
+    name = f"{path.parent.name}-{path.stem}" if path.is_file() else path.name
+    name = re.sub(r"[^\w-]+", "-", name).strip("-") or "data"
+    return f"own-{name}" if name.lower() in (PHANTOM, *SOURCES) else name
+
+
+def load(data: str, phantom: Callable[[], Dataset] | None = None) -> Dataset:
+    """A named set, a CSV manifest, a folder with `images/` and `masks/`, or the caller's `phantom`."""
+    if data == PHANTOM and phantom:
+        return phantom()
+    if data in SOURCES:
+        return load_named(data)
+    path = Path(data).expanduser()
+    if not path.exists():
+        if path.suffix or len(path.parts) > 1:
+            raise OctlibError(
+                f"{path} does not exist. Pass a CSV manifest, or a folder with images/ and masks/."
+            )
+        raise unknown("data set or folder", data, [PHANTOM, *SOURCES])
+    return dataset_from_entries(data_name(data), read_folder(path) if path.is_dir() else read_manifest(path))
+
+
+def load_named(name: str, **options: Any) -> Dataset:
+    """A public set from `$OCTLIB_DATA/<name>`. Options go to its reader."""
+    known = source(name)
+    module, function = known.reader.split(".")
+    data: Dataset = getattr(import_module(f"octlib.data.sets.{module}"), function)(
+        data_home() / name, **options
+    )
+    if not data.cases:
+        remedy = f"Run `octlib fetch {name}`." if known.url else f"{known.by_hand} Unpack it there."
+        raise MissingDataError(f"The data set '{name}' is not in $OCTLIB_DATA/{name}. {remedy}")
+    return data

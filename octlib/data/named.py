@@ -1,0 +1,52 @@
+"""The public data sets that octlib knows by name: their readers, credits and sources."""
+
+from dataclasses import dataclass
+
+from octlib.errors import unknown
+
+_GITHUB = "https://raw.githubusercontent.com/"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Attributes:
+    reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
+    url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
+    by_hand: otherwise, how to obtain the set.
+    """
+
+    reader: str
+    credit: str
+    url: str | None = None
+    by_hand: str = ""
+
+
+SOURCES = {
+    "socta": Source(
+        "octa.socta",
+        "Wang et al. 2021, doi:10.5281/zenodo.5075194 (CC BY 4.0), in a third party's crops",
+        url=_GITHUB + "miccai2418/FedICRA/97b8e2cfd7b638231152ff1ec19643aeb43c5eaa/data/FAZ/Domain4/",
+    ),
+    "chase": Source(
+        "fundus.chase",
+        "Fraz et al. 2012, doi:10.1109/TBME.2012.2205687 (CC BY 4.0), in a third party's copy",
+        url=_GITHUB + "sraashis/deepdyn/48018b62a245dd791e45d60b28068489a8c32742/data/CHASEDB/",
+    ),
+    "fazid": Source(
+        "octa.fazid",
+        "Agarwal, Jothi Balaji, Raman and Lakshminarayanan 2020 (FAZID)",
+        by_hand="Ask its authors, and lay it out as images/001_D_1.png and masks/001_D_1.png.",
+    ),
+    "octa500": Source(
+        "octa.octa500", "OCTA-500, IEEE DataPort", by_hand="Ask for its password at IEEE DataPort."
+    ),
+    "drive": Source(
+        "fundus.drive", "DRIVE, drive.grand-challenge.org", by_hand="Sign up at drive.grand-challenge.org."
+    ),
+}
+
+
+def source(name: str) -> Source:
+    if name not in SOURCES:
+        raise unknown("data set", name, SOURCES)
+    return SOURCES[name]

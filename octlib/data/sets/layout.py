@@ -1,0 +1,26 @@
+"""What the readers of public data sets share."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from octlib.data.entries import find_files
+from octlib.data.images import SUFFIXES
+from octlib.errors import OctlibError
+
+INDEXES = Path(__file__).parents[1] / "indexes"
+
+
+def matching(root: Path, pattern: str, suffixes: Sequence[str] = SUFFIXES) -> dict[str, Path]:
+    """Files at any depth whose path, less its suffix, ends in `pattern`, by the pattern's first group."""
+    ending = re.compile(f"(?:^|/){pattern}$", re.IGNORECASE)
+    paths = find_files(root, suffixes)
+    found = ((ending.search(path.relative_to(root).with_suffix("").as_posix()), path) for path in paths)
+    return {match[1]: path for match, path in found if match}
+
+
+def partner(files: dict[str, Path], key: str, of: Path) -> Path:
+    """The file that the layout promises for a scan."""
+    if key not in files:
+        raise OctlibError(f"{of} has lost its companion file. Unpack the whole archive again.")
+    return files[key]

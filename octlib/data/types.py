@@ -1,0 +1,83 @@
+"""The types that every reader returns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Grey pixels, and what is known about them.
+
+    Attributes:
+        pixels: (rows, columns), or (slices, rows, columns) for a volume. In a B-scan, rows are depth.
+        spacing_mm: the size of a pixel along each axis of `pixels`. None if unknown.
+        mask: like `pixels`; 0 is background and `k` is the data set's `classes[k - 1]`.
+        boundaries: the rows of the ILM and of Bruch's membrane in each column: (2, [slices,] columns).
+    """
+
+    pixels: np.ndarray
+    spacing_mm: tuple[float, ...] | None = None
+    mask: np.ndarray | None = None
+    boundaries: np.ndarray | None = None
+
+    def labels(self) -> np.ndarray:
+        """The mask of a scan that must have one."""
+        if self.mask is None:
+            raise ValueError("This scan has no mask.")
+        return self.mask
+
+    def slice(self, index: int) -> "Scan":
+        """One B-scan of a volume."""
+        return Scan(
+            self.pixels[index],
+            self.spacing_mm and self.spacing_mm[1:],
+            None if self.mask is None else self.mask[index],
+            None if self.boundaries is None else self.boundaries[:, index],
+        )
+
+
+@dataclass(frozen=True)
+class Case:
+    """One scan of a data set, read on demand.
+
+    Attributes:
+        group: cases of one group (a patient, say) always stay on one side of a split.
+        labelled: the classes that were looked for in this scan. Of the others, its mask says nothing.
+    """
+
+    name: str
+    group: str
+    read: Callable[[], Scan]
+    labelled: tuple[str, ...] = ()
+    diagnosis: str | None = None
+    vendor: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Cases, with the names of their mask classes (background left out)."""
+
+    name: str
+    cases: tuple[Case, ...]
+    classes: tuple[str, ...]
+    synthetic: bool = False
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self.cases)
+
+    def __getitem__(self, name: str) -> Case:
+        return {case.name: case for case in self.cases}[name]
+
+    def __repr__(self) -> str:
+        groups = len({case.group for case in self.cases})
+        kind = "synthetic " if self.synthetic else ""
+        return f"{self.name}: {len(self)} {kind}scans in {groups} groups; classes: {', '.join(self.classes)}"
+
+    def subset(self, cases: Iterable[Case]) -> Self:
+        return replace(self, cases=tuple(cases))

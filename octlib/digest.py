@@ -1,0 +1,135 @@
+"""A hash of values *and of the code they run*, for cache keys.
+
+A function is hashed by its bytecode, constants, defaults and closure, and by every global that it
+reads, recursively. That needs no source file, so it covers classes defined in a notebook cell, and it
+ignores comments and line numbers. Installed libraries are hashed by name and version instead.
+"""
+
+import dis
+import hashlib
+import re
+import site
+import sys
+import sysconfig
+from functools import cache, cached_property, partial
+from importlib import import_module
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_SITE_PACKAGES = (sysconfig.get_path("purelib"), *site.getsitepackages(), site.getusersitepackages())
+_CALLABLE_MEMBERS = (FunctionType, staticmethod, classmethod, property, cached_property)
+
+
+def digest(*things: Any) -> str:
+    """32 hexadecimal digits that change whenever the things, or code that they reach, change."""
+    hasher = _Hasher()
+    hasher.feed(things)
+    return hasher.hash.hexdigest()[:32]
+
+
+@cache
+def _library(module: str | None) -> str | None:
+    """The name and version of the installed library that owns a module. None for our or a user's code."""
+    top = (module or "builtins").partition(".")[0]
+    package = sys.modules.get(top)
+    if top in sys.stdlib_module_names:
+        return top
+    if top != "octlib" and (getattr(package, "__file__", None) or "").startswith(_SITE_PACKAGES):
+        return f"{top} {getattr(package, '__version__', '')}"
+    return None
+
+
+@cache
+def _names(code: CodeType) -> tuple[list[str], list[str], list[str]]:
+    """The globals that code reads, the modules it imports and all the names it uses, nested code included."""
+    steps = list(dis.get_instructions(code))
+    reads = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    imports = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
+    used = list(code.co_names)
+    for inner in (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)):
+        reads, imports, used = reads + inner[0], imports + inner[1], used + inner[2]
+    return reads, imports, used
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+        self.seen: dict[int, tuple[int, Any]] = {}
+
+    def tag(self, *words: object) -> None:
+        self.hash.update(repr(words).encode())
+
+    def feed(self, thing: Any) -> None:
+        if thing is None or isinstance(thing, bool | int | float | complex | str | bytes | np.generic):
+            self.tag(thing)
+        elif isinstance(thing, np.ndarray) and thing.dtype != object:
+            self.tag(thing.dtype.str, thing.shape)
+            self.hash.update(np.ascontiguousarray(thing).data)
+        elif isinstance(thing, list | tuple | np.ndarray):
+            self.tag("sequence", len(thing))
+            for item in thing:
+                self.feed(item)
+        elif isinstance(thing, set | frozenset):
+            self.tag(sorted(digest(item) for item in thing))
+        elif isinstance(thing, dict):
+            self.feed(list(thing.items()))
+        elif id(thing) in self.seen:
+            self.tag("again", self.seen[id(thing)][0])
+        else:
+            self.seen[id(thing)] = (len(self.seen), thing)
+            self.feed(self.parts(thing))
+
+    def parts(self, thing: Any) -> Any:
+        """What decides an object's behaviour."""
+        match thing:
+            case FunctionType():
+                return self.function_parts(thing)
+            case CodeType():
+                return thing.co_code, thing.co_names, thing.co_consts
+            case type():
+                return self.class_parts(thing)
+            case ModuleType():
+                return thing.__name__, _library(thing.__name__)
+            case partial():
+                return thing.func, thing.args, thing.keywords
+            case MethodType():
+                return thing.__func__, thing.__self__
+            case staticmethod() | classmethod():
+                return thing.__func__
+            case property():
+                return thing.fget
+            case cached_property():
+                return thing.func
+        if hasattr(type(thing), "requires_grad"):
+            return str(thing.dtype), thing.requires_grad, thing.detach().cpu().double().numpy()
+        if getattr(thing, "__dict__", None) or not _library(type(thing).__module__):
+            return type(thing), getattr(thing, "__dict__", None) or repr(thing).partition(" at 0x")[0]
+        return re.sub(r"0x[0-9a-fA-F]+", "", repr(thing))
+
+    def function_parts(self, function: FunctionType) -> Any:
+        if library := _library(function.__globals__.get("__name__")):
+            return library, function.__qualname__, getattr(function, "__wrapped__", None)
+        code, scope = function.__code__, function.__globals__
+        reads, imports, used = _names(code)
+        reached = [scope[name] for name in reads if name in scope] + [import_module(name) for name in imports]
+        for module in reached:  # grows as it goes, to follow `package.module.function`
+            if isinstance(module, ModuleType) and not _library(module.__name__):
+                members = (vars(module)[name] for name in used if name in vars(module))
+                reached += [member for member in members if not any(member is old for old in reached)]
+        constants = [value for value in code.co_consts if value is not function.__doc__]
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        defaults = function.__defaults__, function.__kwdefaults__
+        return code.co_code, code.co_names, constants, defaults, closure, reached
+
+    def class_parts(self, cls: type) -> Any:
+        if library := _library(cls.__module__):
+            return library, cls.__qualname__
+        generated = ("__repr__", "__annotate_func__", "_abc_impl")
+        members = {
+            name: member
+            for name, member in vars(cls).items()
+            if name not in generated and (isinstance(member, _CALLABLE_MEMBERS) or not name.startswith("__"))
+        }
+        return cls.__bases__, members

@@ -1,0 +1,20 @@
+"""The error for everything that a user can put right."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class OctlibError(Exception):
+    """Bad input or a failed run. The message names the cause and the remedy."""
+
+
+class MissingDataError(OctlibError):
+    """A named data set is not on this machine. The message says how to get it."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> OctlibError:
+    """The error for a misspelt name, with the nearest valid one."""
+    names = sorted(known)
+    near = get_close_matches(name.lower(), names, n=1)
+    hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(names)}."
+    return OctlibError(f"Unknown {kind} '{name}'. {hint}")

@@ -1,0 +1,1 @@
+"""Applying, saving and loading trained networks."""

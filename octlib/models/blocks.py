@@ -1,0 +1,43 @@
+"""Layers that several networks share."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def conv_norm_relu(
+    inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, bias: bool = True
+) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=bias)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def double_conv(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(*conv_norm_relu(inputs, outputs), *conv_norm_relu(outputs, outputs))
+
+
+def resized(features: Tensor, like: Tensor) -> Tensor:
+    """Bilinear resizing to another tensor's height and width."""
+    return functional.interpolate(features, like.shape[2:], mode="bilinear")
+
+
+def he_normal(network: nn.Module) -> None:
+    """Draw weights from N(0, 2 / fan-in) and zero the biases (He et al. 2015)."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+
+class ChannelAttention(nn.Module):
+    """Scale each channel by sigmoid(ReLU(W mean(x) + b)), which lies between 0.5 and 1.
+
+    A squeeze-and-excitation block (Hu et al. 2018) with one dense layer, as in Sharma et al. 2022.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(channels, channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * self.dense(features.mean(dim=(2, 3))).relu().sigmoid()[:, :, None, None]

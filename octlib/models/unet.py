@@ -1,0 +1,68 @@
+"""One configurable U-Net (Ronneberger et al. 2015)."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from octlib.models.blocks import ChannelAttention, double_conv, he_normal
+
+
+class UNet(nn.Module):
+    """An encoder and a decoder of (convolution, batch norm, ReLU) pairs, joined by skip connections.
+
+    Returns logits. The input's sides must be multiples of 2 ** len(encoder).
+
+    Args:
+        encoder, bottleneck, decoder: channels at each level. The decoder mirrors the encoder by default.
+        up: a 3x3 transposed convolution to the skip's width, or nearest-neighbour upsampling.
+        merge: how a skip connection joins the decoder.
+        attention: which blocks end in channel attention; "paths" leaves out the bottleneck.
+        dropout: the element-wise rate after each pooling and each merge.
+    """
+
+    def __init__(
+        self,
+        encoder: Sequence[int] = (64, 128, 256, 512),
+        bottleneck: int = 1024,
+        decoder: Sequence[int] | None = None,
+        up: Literal["transposed", "nearest"] = "transposed",
+        merge: Literal["concatenate", "add"] = "concatenate",
+        attention: Literal["none", "paths", "all"] = "none",
+        dropout: float = 0,
+        inputs: int = 1,
+        outputs: int = 1,
+    ) -> None:
+        super().__init__()
+
+        def block(before: int, after: int, attend: bool = attention != "none") -> nn.Sequential:
+            return nn.Sequential(*double_conv(before, after), *([ChannelAttention(after)] if attend else []))
+
+        self.add = merge == "add"
+        self.pool, self.dropout = nn.MaxPool2d(2), nn.Dropout(dropout)
+        self.encoder = nn.ModuleList(map(block, [inputs, *encoder], encoder))
+        self.bottleneck = block(encoder[-1], bottleneck, attention == "all")
+        self.up, self.decoder = nn.ModuleList(), nn.ModuleList()
+        width = bottleneck
+        for skip, after in zip(encoder[::-1], decoder or encoder[::-1], strict=True):
+            if up == "transposed":
+                self.up.append(nn.ConvTranspose2d(width, skip, 3, stride=2, padding=1, output_padding=1))
+                width = skip
+            else:
+                self.up.append(nn.Upsample(scale_factor=2))
+            self.decoder.append(block(width if self.add else width + skip, after))
+            width = after
+        self.head = nn.Conv2d(width, outputs, 3, padding=1)
+        he_normal(self)
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = []
+        for block in self.encoder:
+            skips.append(block(x))
+            x = self.dropout(self.pool(skips[-1]))
+        x = self.bottleneck(x)
+        for up, block in zip(self.up, self.decoder, strict=True):
+            x = up(x) + skips.pop() if self.add else torch.cat([up(x), skips.pop()], dim=1)
+            x = block(self.dropout(x))
+        return self.head(x)

@@ -1,0 +1,1 @@
+"""One fit loop, its recipes and its cache."""

@@ -1,0 +1,67 @@
+"""Distributions of a score: every case as a point, over a box."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from octlib.viz.style import BLACK, colour, panels
+
+
+def draw_boxes(
+    axes: Axes, cases: pd.DataFrame, row: str, value: str, paint: Callable[[pd.DataFrame], str]
+) -> None:
+    """A horizontal box for each level of `row`: quartiles, whiskers to 1.5 IQR, and a diamond at the mean."""
+    random, labels = np.random.default_rng(0), []
+    for position, (name, part) in enumerate(cases.groupby(row, sort=False)):
+        values = part[value].dropna().to_numpy(float)
+        labels.append(f"{name} (n={len(values)})")
+        if len(values):
+            low, median, high = np.percentile(values, [25, 50, 75])
+            near = values[(values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))]
+            jitter = position + random.uniform(-0.25, 0.25, len(values))
+            axes.plot(
+                values, jitter, ".", ms=4, mew=0, alpha=0.55, color=paint(part), rasterized=len(values) > 500
+            )
+            # One line with gaps draws far faster than boxplot's seven artists.
+            x = [
+                near.min(),
+                low,
+                np.nan,
+                high,
+                near.max(),
+                np.nan,
+                low,
+                low,
+                high,
+                high,
+                low,
+                np.nan,
+                median,
+                median,
+            ]
+            y = [0, 0, 0, 0, 0, 0, -1, 1, 1, -1, -1, 0, -1, 1]
+            axes.plot(x, position + 0.33 * np.array(y), color=BLACK, lw=0.8)
+            axes.plot(values.mean(), position, "D", ms=4, mfc="white", mec=BLACK)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(max(1, len(labels)) - 0.5, -0.5)
+
+
+def boxes(
+    cases: pd.DataFrame,
+    row: str = "model",
+    panel: str | None = None,
+    value: str = "dice",
+    label: str = "Dice",
+    share_x: bool = True,
+) -> Figure:
+    """Boxes coloured by model, with a panel for each level of `panel`."""
+    parts = list(cases.groupby(panel, sort=False)) if panel else [("", cases)]
+    height = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts)
+    figure, axes = panels(1, len(parts), 7.5 if len(parts) == 1 else 11 / len(parts), height, sharex=share_x)
+    for one, (title, part) in zip(axes.flat, parts, strict=True):
+        draw_boxes(one, part, row, value, lambda rows: colour(rows["model"].iloc[0]))
+        one.set(title=title, xlabel=label)
+    return figure

@@ -1,0 +1,85 @@
+"""An explorer of segmentations. It is handed a table and two functions, and knows nothing of torch."""
+
+import html
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import cv2
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from IPython.display import Image, display
+
+from octlib.analysis.overlap import dice
+from octlib.data.types import Scan
+from octlib.viz.scans import class_outlines, picture
+
+
+class Explorer:
+    """The reference beside a model's outline, with controls for the model, the case and the threshold.
+
+    Args:
+        cases: rows of `cases.csv`, from which the cases are ranked.
+        read: a case's name to its scan.
+        predict: a model's and a case's name to probabilities, background first.
+    """
+
+    def __init__(
+        self,
+        cases: pd.DataFrame,
+        classes: Sequence[str],
+        read: Callable[[str], Scan],
+        predict: Callable[[str, str], np.ndarray],
+        aspect: float | None = None,
+    ) -> None:
+        self.classes, self.aspect = classes, aspect
+        self.read, self.predict = lru_cache(8)(read), lru_cache(8)(predict)
+        self.scores = cases.assign(dice=dice(cases)).groupby(["model", "case"], sort=False).dice.mean()
+        self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
+        self.worst_first = widgets.Checkbox(True, description="worst first")
+        self.case = widgets.Dropdown(options=self._ranked(), description="case")
+        self.threshold = widgets.FloatSlider(0.5, min=0.01, max=0.99, step=0.01, description="threshold")
+        self.image, self.caption = widgets.Image(format="png"), widgets.HTML()
+        self.model.observe(lambda _: self._rank(self.case.value), "value")
+        self.worst_first.observe(lambda _: self._rank(None), "value")
+        for control in (self.case, self.threshold):
+            control.observe(lambda _: self.draw(), "value")
+        self.draw()
+
+    def _ranked(self) -> list[str]:
+        scores = self.scores[self.model.value]
+        return list(
+            (scores.sort_values(kind="stable") if self.worst_first.value else scores.sort_index()).index
+        )
+
+    def _rank(self, keep: str | None) -> None:
+        ranked = self._ranked()
+        self.case.options = ranked
+        self.case.value = keep if keep in ranked else ranked[0]
+        self.draw()
+
+    def draw(self) -> None:
+        if self.case.value is None:
+            return
+        scan, planes = self.read(self.case.value), self.predict(self.model.value, self.case.value)
+        called = (1 + planes[1:].argmax(axis=0)) * (1 - planes[0] > self.threshold.value)
+        sides = [
+            picture(scan.pixels, class_outlines(m, self.classes), self.aspect)
+            for m in (scan.labels(), called)
+        ]
+        self.image.value = cv2.imencode(".png", np.hstack(sides)[:, :, ::-1])[1].tobytes()
+        sizes = (
+            f"{name}: {np.sum(scan.mask == k)} px against {np.sum(called == k)} px"
+            for k, name in enumerate(self.classes, start=1)
+        )
+        self.caption.value = html.escape(
+            f"{self.case.value}. Reference left, {self.model.value} right. {'; '.join(sizes)}"
+        )
+
+    def _ipython_display_(self) -> None:
+        """The widgets, with a still picture for viewers that have no kernel behind them."""
+        controls = widgets.HBox([self.model, self.case, self.threshold, self.worst_first])
+        box = widgets.VBox([controls, self.image, self.caption])
+        display(
+            {**box._repr_mimebundle_(), **Image(bytes(self.image.value))._repr_mimebundle_()[0]}, raw=True
+        )

@@ -1,0 +1,40 @@
+"""ROC curves, and the measurements behind them."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from octlib.viz.style import BLUE, GREY, ORANGE, colour, panels
+
+
+def roc_panels(scores: pd.DataFrame, areas: pd.DataFrame, histogram_of: str) -> Figure:
+    """A column for each measure: every model's curve, over the groups' histograms for one model."""
+    from sklearn.metrics import roc_curve
+
+    measures = scores.groupby("measure", sort=False)
+    figure, axes = panels(2, measures.ngroups, 3.4, 3.0)
+    found = areas.set_index(["measure", "model"])
+    for (curves, histogram), (measure, part) in zip(axes.T, measures, strict=True):
+        for model, rows in part.groupby("model", sort=False):
+            area = found.loc[(measure, model)]
+            label = f"{model}: {area.estimate:.2f} ({area.low:.2f} to {area.high:.2f})"
+            curves.plot(*roc_curve(rows.truth, rows.score)[:2], color=colour(str(model)), lw=1.2, label=label)
+        curves.plot([0, 1], [0, 1], color=GREY, lw=0.5, ls=":")
+        curves.set(title=measure, xlabel="1 - specificity", ylabel="sensitivity")
+        curves.legend(
+            loc="lower right", fontsize=7, handlelength=1, borderaxespad=0, frameon=True, edgecolor="none"
+        )
+        rows = part[part.model == histogram_of].dropna(subset="value")
+        edges = np.histogram_bin_edges(rows.value, 14)
+        for truth, group in rows.groupby("truth"):
+            label = f"{'/'.join(group.diagnosis.unique())} (n={len(group)})"
+            heights = np.histogram(group.value, edges)[0]
+            histogram.stairs(
+                heights, edges, fill=True, alpha=0.55, color=ORANGE if truth else BLUE, label=label
+            )
+        unit = {"area": f" ({part.unit.iloc[0]}\u00b2)", "perimeter": f" ({part.unit.iloc[0]})"}.get(
+            str(measure), ""
+        )
+        histogram.set(xlabel=f"{measure}{unit}, by {histogram_of}", ylabel="scans")
+    axes[1, 0].legend()
+    return figure

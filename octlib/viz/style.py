@@ -1,0 +1,67 @@
+"""One look for every figure: colour-blind-safe colours, the same for a model or a class everywhere."""
+
+import zlib
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, with three of Paul Tol's.
+BLUE, ORANGE, GREEN, RED, SKY, PINK, YELLOW = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#56B4E9",
+    "#CC79A7",
+    "#F0E442",
+)
+INDIGO, OLIVE, WINE, GREY, BLACK = "#332288", "#999933", "#882255", "#777777", "#222222"
+_COLOURS = {
+    "Unet": BLUE,
+    "Unet_AB": SKY,
+    "Unet_AB_Upsampling": INDIGO,
+    "Unet_AB_Upsampling_Add": PINK,
+    "Unet_AB_128_Upsampling_Add": ORANGE,
+    "Unet_AB_64_Upsampling_Add": OLIVE,
+    "LWBNA_Unet": RED,
+    "DeepLabv3+": GREEN,
+    "threshold": GREY,
+    "manual": BLACK,
+    "second grader": BLACK,
+    "FAZ": ORANGE,
+    "RNFL": ORANGE,
+    "vessel": ORANGE,
+}
+_SPARE = (WINE, GREEN, PINK, ORANGE, SKY, OLIVE)
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 9.5,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "savefig.dpi": 130,
+        "text.parse_math": False,  # a case may be named with dollar signs
+    }
+)
+
+
+def colour(name: str) -> str:
+    """A variant, such as "Unet, MSE", has its model's colour."""
+    base = name.partition(",")[0]
+    return _COLOURS.get(base) or _SPARE[zlib.crc32(base.encode()) % len(_SPARE)]
+
+
+def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, np.ndarray]:
+    """A figure and its (rows, columns) axes, each `width` by `height` inches."""
+    figure = Figure(figsize=(columns * width, rows * height + 0.2), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def stamp(figure: Figure, text: str) -> None:
+    """Write the data and the profile along the bottom edge."""
+    figure.supxlabel(text, x=0.995, ha="right", fontsize=7, color=GREY)

@@ -1,0 +1,1 @@
+"""What the notebooks share: settings, results, scoring and the runner."""

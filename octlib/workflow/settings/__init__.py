@@ -1,0 +1,13 @@
+"""Each notebook's parameters, and their values in each profile."""
+
+from octlib.errors import unknown
+from octlib.workflow.settings.base import Settings
+from octlib.workflow.settings.lwbna import LwbnaSettings
+
+NOTEBOOKS: dict[str, type[Settings]] = {"lwbna": LwbnaSettings}
+
+
+def settings_of(notebook: str) -> type[Settings]:
+    if notebook not in NOTEBOOKS:
+        raise unknown("notebook", notebook, NOTEBOOKS)
+    return NOTEBOOKS[notebook]

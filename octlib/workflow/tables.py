@@ -1,0 +1,28 @@
+"""Result tables as CSV: names stay text, to pandas and to a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from octlib.files import atomic
+
+TEXT = ("case", "group", "data", "model", "label", "setting", "vendor", "diagnosis")
+_FORMULA = r"^(?=[=+\-@\t\r'])"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
+    safe = table.replace(dict.fromkeys(_text_columns(table), _FORMULA), "'", regex=True)
+    with atomic(path) as draft:
+        safe.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
+    return table.assign(
+        **{name: table[name].fillna("").str.removeprefix("'") for name in _text_columns(table)}
+    )
+
+
+def _text_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if pd.api.types.infer_dtype(table[name]) == "string"]

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+REAL_DATA = os.environ.get("OCTLIB_DATA") and Path(os.environ["OCTLIB_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test touches the user's cache or data, or depends on a GPU."""
+    monkeypatch.setenv("OCTLIB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OCTLIB_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("OCTLIB_DEVICE", "cpu")
+
+
+@pytest.fixture
+def real(monkeypatch):
+    """The folder of a real data set, or a skip."""
+
+    def folder(name):
+        if not REAL_DATA or not (REAL_DATA / name).is_dir():
+            pytest.skip(f"needs {name} in the folder that OCTLIB_DATA names")
+        monkeypatch.setenv("OCTLIB_DATA", str(REAL_DATA))
+        return REAL_DATA / name
+
+    return folder
