@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -81,3 +82,7 @@ class Dataset:
 
     def subset(self, cases: Iterable[Case]) -> Self:
         return replace(self, cases=tuple(cases))
+
+    def in_memory(self) -> Self:
+        """A copy whose cases keep their scan once it has been read."""
+        return self.subset(replace(case, read=cache(case.read)) for case in self)

@@ -57,7 +57,7 @@ class Job:
         return self.recipe.steps_per_epoch(len(self.task.split.train)) * self.recipe.batch_size * side**2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trained:
     job: Job
     training: Training

@@ -1,6 +1,7 @@
 """Rows of `cases.csv`: pixel counts on each test scan, at its own resolution."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ Measures = Callable[[np.ndarray, np.ndarray, Scan], dict[str, Any]]
 
 
 def score_masks(
-    data: Dataset, masks: Iterable[np.ndarray], measures: Measures | None = None, **keys: Any
+    data: Dataset, masks: Iterable[np.ndarray], measures: Measures | None = None, /, **keys: Any
 ) -> pd.DataFrame:
     """A row for each class that is labelled in each case. `keys` name the experiment and the model."""
     keys = {"experiment": "", "data": data.name, "model": "", "seed": 0, "fold": 0} | keys
@@ -42,8 +43,9 @@ def score_masks(
 def score(runs: Iterable[Trained], stopping: Stopping, measures: Measures | None = None) -> pd.DataFrame:
     """Score each run on its own test set."""
     tables = []
-    for run in runs:
-        test = run.job.task.split.test
-        masks = run.segmenter(stopping).masks(case.read() for case in test)
-        tables.append(score_masks(test, masks, measures, **run.job.keys()))
+    for shared, alike in groupby(runs, key=lambda run: run.job.task.split.test):
+        test = shared.in_memory()
+        for run in alike:
+            masks = run.segmenter(stopping).masks(case.read() for case in test)
+            tables.append(score_masks(test, masks, measures, **run.job.keys()))
     return pd.concat(tables, ignore_index=True).assign(stopping=stopping)
