@@ -97,3 +97,25 @@ def spread_ratio(pairs: pd.DataFrame) -> Interval:
     with np.errstate(divide="ignore", invalid="ignore"):
         draws = np.minimum(spreads[0] / spreads[1], 1e6)
     return percentiles(draws if len(seeds) >= 4 else draws[:1], pairs["group"].nunique())
+
+
+def contrast_interval(cases: pd.DataFrame, column: str, first: pd.Series, second: pd.Series) -> Interval:
+    """The mean over the rows that `first` selects minus that over `second`'s, which need not pair up."""
+    one, other = cases[column].where(first), cases[column].where(second)
+    if one.isna().all() or other.isna().all():
+        return NO_ESTIMATE
+    scored = one.notna() | other.notna()
+    return bootstrap(cases[scored], lambda w: weighted_mean(w, one[scored]) - weighted_mean(w, other[scored]))
+
+
+def interval_table(cases: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
+    """The mean of a column with its interval, for each combination of `by`. `count` is the rows averaged."""
+    rows = [
+        {
+            **dict(zip(by, key, strict=True)),
+            **vars(mean_interval(part, column)),
+            "count": part[column].count(),
+        }
+        for key, part in cases.groupby(by, sort=False, observed=True)
+    ]
+    return pd.DataFrame(rows, columns=[*by, "estimate", "low", "high", "n", "count"])

@@ -29,3 +29,19 @@ def dice(cases: pd.DataFrame, rule: EmptyRule = "count misses") -> pd.Series:
 def jaccard(cases: pd.DataFrame) -> pd.Series:
     """TP / (TP + FP + FN), which is D / (2 - D)."""
     return dice(cases) / (2 - dice(cases))
+
+
+def sensitivity(cases: pd.DataFrame) -> pd.Series:
+    """TP / (TP + FN). NaN for an empty reference."""
+    return cases.tp / (cases.tp + cases.fn)
+
+
+def specificity(cases: pd.DataFrame) -> pd.Series:
+    """TN / (TN + FP)."""
+    return cases.tn / (cases.tn + cases.fp)
+
+
+def size_quartile(cases: pd.DataFrame) -> pd.Series:
+    """1 to 4: the rank of a non-empty reference among those of its class, by its share of the scan."""
+    share = (cases.tp + cases.fn) / (cases.tp + cases.fn + cases.fp + cases.tn)
+    return np.ceil(4 * share.where(share > 0).groupby([cases.model, cases.label]).rank(pct=True))

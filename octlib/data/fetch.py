@@ -1,5 +1,6 @@
 """Checksummed downloads of the named data sets."""
 
+import zipfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,11 +26,11 @@ def fetch(name: str, mirror: str | None = None) -> Path:
     if not (folder.is_dir() and any(folder.iterdir())):
         if not known.url:
             raise OctlibError(f"'{name}' has no direct download. {known.by_hand} Unpack it in {folder}.")
-        download(mirror or known.url, checksums(name), folder)
+        download(mirror or known.url, checksums(name), folder, known.zipped)
     return folder
 
 
-def download(base_url: str, files: Mapping[str, str], folder: Path) -> None:
+def download(base_url: str, files: Mapping[str, str], folder: Path, zipped: bool = False) -> None:
     """Fetch into `<folder>.partial`, which takes the folder's name once every checksum matches.
 
     Files that an earlier attempt finished are kept.
@@ -52,4 +53,12 @@ def download(base_url: str, files: Mapping[str, str], folder: Path) -> None:
 
     with ThreadPoolExecutor(8) as pool:
         list(tqdm(pool.map(get, files), desc=folder.name, total=len(files), unit="file"))
+    for archive in [partial / path for path in files if zipped]:
+        if not zipfile.is_zipfile(archive):
+            raise OctlibError(
+                f"{archive} has the right checksum but is not a ZIP file. Unpack it into {folder}."
+            )
+        with zipfile.ZipFile(archive) as opened:
+            opened.extractall(partial)
+        archive.unlink()
     partial.replace(folder)

@@ -12,12 +12,14 @@ class Source:
     """Attributes:
     reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
     url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
+    zipped: those files are ZIP archives.
     by_hand: otherwise, how to obtain the set.
     """
 
     reader: str
     credit: str
     url: str | None = None
+    zipped: bool = False
     by_hand: str = ""
 
 
@@ -42,6 +44,31 @@ SOURCES = {
     ),
     "drive": Source(
         "fundus.drive", "DRIVE, drive.grand-challenge.org", by_hand="Sign up at drive.grand-challenge.org."
+    ),
+    "unal": Source(
+        "fluid.unal",
+        "Padilla-Pantoja et al. 2022, doi:10.1167/tvst.11.9.29 (no licence; its authors ask to be cited)",
+        url=_GITHUB + "yeisonlegarda/Etiologic-Classification-of-Macular-Edema-using-a-DeepLearningApproach"
+        "OpticalCoherenceTomogr/23002841dda445cb17c19e2dfb2164a03d0810a7/",
+    ),
+    "amd_sd": Source(
+        "fluid.amd_sd",
+        "Hu et al. 2024, doi:10.1038/s41597-024-03844-6 (listed as CC BY-NC-ND)",
+        url="https://springernature.figshare.com/ndownloader/files/",
+        zipped=True,
+    ),
+    "aroi": Source(
+        "fluid.aroi", "Melinscak et al. 2021, doi:10.1080/00051144.2021.1973298", by_hand="Ask its authors."
+    ),
+    "duke_dme": Source(
+        "duke.duke_dme",
+        "Chiu et al. 2015, doi:10.1364/BOE.6.001172",
+        by_hand="Download it from its authors' page at Duke University.",
+    ),
+    "retouch": Source(
+        "retouch.retouch",
+        "RETOUCH, retouch.grand-challenge.org",
+        by_hand="Sign the agreement at retouch.grand-challenge.org.",
     ),
 }
 

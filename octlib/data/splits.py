@@ -1,20 +1,29 @@
 """Splits that keep a group, and every copy of an image, on one side."""
 
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from octlib.data.types import Case, Dataset
+from octlib.data.types import Case, Dataset, Scan
 from octlib.digest import digest
 from octlib.errors import OctlibError
 
+_hashes: WeakKeyDictionary[Callable[[], Scan], str] = WeakKeyDictionary()
+
 
 def _content(case: Case) -> str:
-    """A hash of the picture that is the same at any bit depth."""
-    pixels = case.read().pixels
-    return digest(np.rint(pixels * np.float32(255 / (float(pixels.max()) or 1))).astype(np.uint8))
+    """A hash of the picture that is the same at any bit depth. Each case is read for it once."""
+    if case.read not in _hashes:
+        pixels = case.read().pixels
+        _hashes[case.read] = digest(
+            np.rint(pixels * np.float32(255 / (float(pixels.max()) or 1))).astype(np.uint8)
+        )
+    return _hashes[case.read]
 
 
 def join_copies(data: Dataset) -> Dataset:
@@ -76,6 +85,36 @@ def holdout(data: Dataset, validation: float, test: float, seed: int = 0) -> Spl
     sides = set(groups[n_held:]), set(groups[n_test:n_held]), set(groups[:n_test])
     train, held, tested = (data.subset(case for case in data if case.group in side) for side in sides)
     return Split(train, held, tested)
+
+
+def cross_validation(data: Dataset, folds: int, strata: Mapping[str, str], validation: float) -> list[Split]:
+    """Folds of whole groups, with each case's stratum spread evenly, and a validation set inside each."""
+    data = join_copies(data)
+    _groups(data, least=2 * folds)
+    splits = []
+    for fold, (rest, test) in enumerate(_stratified(data, folds, strata)):
+        train, held = next(
+            _stratified(rest, min(max(2, round(1 / validation)), len(_groups(rest, 2))), strata)
+        )
+        splits.append(Split(train, held, test, fold))
+    return splits
+
+
+def _stratified(data: Dataset, folds: int, strata: Mapping[str, str]) -> Iterator[tuple[Dataset, Dataset]]:
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+    labels, groups = [strata[case.name] for case in data], [case.group for case in data]
+    parts = []
+    if pd.Series(labels).value_counts().max() >= folds:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            parts = list(
+                StratifiedGroupKFold(folds, shuffle=True, random_state=0).split(labels, labels, groups)
+            )
+    if not parts or not all(len(held) for _, held in parts):  # too few cases to stratify
+        parts = list(GroupKFold(folds).split(labels, labels, groups))
+    for rest, held in parts:
+        yield data.subset(data.cases[i] for i in rest), data.subset(data.cases[i] for i in held)
 
 
 def sample(data: Dataset, size: int, seed: int = 0) -> Dataset:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ class Scan:
 
     Attributes:
         pixels: (rows, columns), or (slices, rows, columns) for a volume. In a B-scan, rows are depth.
-        spacing_mm: the size of a pixel along each axis of `pixels`. None if unknown.
+        spacing_mm: the size of a pixel along each axis of `pixels`. None, or NaN for one axis, if unknown.
         mask: like `pixels`; 0 is background and `k` is the data set's `classes[k - 1]`.
         boundaries: the rows of the ILM and of Bruch's membrane in each column: (2, [slices,] columns).
     """
@@ -23,6 +24,11 @@ class Scan:
     spacing_mm: tuple[float, ...] | None = None
     mask: np.ndarray | None = None
     boundaries: np.ndarray | None = None
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether the spacing is known along every axis."""
+        return self.spacing_mm is not None and bool(np.isfinite(self.spacing_mm).all())
 
     def labels(self) -> np.ndarray:
         """The mask of a scan that must have one."""
@@ -83,6 +89,26 @@ class Dataset:
     def subset(self, cases: Iterable[Case]) -> Self:
         return replace(self, cases=tuple(cases))
 
+    def b_scans(self) -> Self:
+        """A case for each slice of each volume. Single B-scans stay as they are."""
+
+        def slices(case: Case) -> list[Case]:
+            *count, _, _ = case.read().pixels.shape
+            indices = range(*count) if count else ()
+            return [
+                replace(case, name=f"{case.name}/{i:03}", read=partial(_slice, case, i)) for i in indices
+            ] or [case]
+
+        return self.subset(chain.from_iterable(map(slices, self)))
+
+    def unit(self) -> str:
+        """Lengths are in "mm" only if every scan has a spacing, so that a column has one unit. Else "px"."""
+        return "mm" if all(case.read().calibrated for case in self) else "px"
+
     def in_memory(self) -> Self:
         """A copy whose cases keep their scan once it has been read."""
         return self.subset(replace(case, read=cache(case.read)) for case in self)
+
+
+def _slice(volume: Case, index: int) -> Scan:
+    return volume.read().slice(index)

@@ -14,12 +14,17 @@ from octlib.files import atomic, read_json, write_json
 from octlib.inference.segmenter import Segmenter
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.models.lwbna import LWBNAUNet
+from octlib.models.swin import swin_unetr
 from octlib.models.unet import UNet
+from octlib.models.unet3plus import UNet3Plus
+from octlib.prepare.flatten import Flatten
 from octlib.prepare.view import Resize
 
 FORMAT = 1
-NETWORKS: dict[str, Any] = {kind.__name__: kind for kind in (UNet, LWBNAUNet, DeepLabV3Plus)}
-PREPROCESSING: dict[str, Any] = {kind.__name__: kind for kind in (Resize,)}
+NETWORKS: dict[str, Any] = {
+    kind.__name__: kind for kind in (UNet, LWBNAUNet, DeepLabV3Plus, UNet3Plus, swin_unetr)
+}
+PREPROCESSING: dict[str, Any] = {kind.__name__: kind for kind in (Resize, Flatten)}
 
 
 def save(model: Segmenter, build: Any, folder: Path, training: dict[str, Any]) -> None:

@@ -6,14 +6,16 @@ from itertools import groupby, islice
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import nn
 
 from octlib.data.types import Scan
 from octlib.inference.device import pick_device, place
 from octlib.inference.logits import with_background
-from octlib.prepare.view import Preprocessing, View
+from octlib.prepare.view import Preprocessing
 
-BATCH = 16
+BATCH = 8
+_NEVER = -30.0
 
 
 @dataclass(frozen=True)
@@ -24,24 +26,26 @@ class Segmenter:
 
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, (1 + classes, rows, columns) on its own pixels, with the background first."""
-        for view, planes in self._run(scans):
-            foreground = np.stack([view.to_scan(plane) for plane in planes[1:]])
-            yield np.concatenate([1 - foreground.sum(axis=0, keepdims=True), foreground])
+        for odds in self._log_odds(scans):
+            yield softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0)
 
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, the most probable class of each pixel."""
-        for planes in self.probabilities(scans):
-            mask, best = np.zeros(planes.shape[1:], np.uint8), planes.max(axis=0)
-            for number in range(1, len(planes)):  # several times as fast as argmax over the first axis
-                mask[planes[number] == best] = number
+        for odds in self._log_odds(scans):
+            mask, best = np.zeros(odds[0].shape, np.uint8), np.zeros_like(odds[0])
+            for number, plane in enumerate(odds, start=1):  # several times as fast as argmax across planes
+                mask[plane > best] = number
+                np.maximum(best, plane, out=best)
             yield mask
 
-    def _run(self, scans: Iterable[Scan]) -> Iterator[tuple[View, np.ndarray]]:
+    def _log_odds(self, scans: Iterable[Scan]) -> Iterator[list[np.ndarray]]:
+        """Each class against the background. Unlike saturated probabilities, these resize to smooth edges."""
         device = pick_device()
         network = place(self.network, device).eval()
         for _, alike in groupby(map(self.preprocessing, scans), key=lambda view: view.image.shape):
             while views := list(islice(alike, BATCH)):
                 images = torch.from_numpy(np.stack([view.image for view in views])[:, None])
                 with torch.no_grad():
-                    planes = with_background(network(images.to(device))).softmax(dim=1)
-                yield from zip(views, planes.cpu().numpy(), strict=True)
+                    logits = with_background(network(images.to(device))).cpu().numpy()
+                for view, planes in zip(views, logits[:, 1:] - logits[:, :1], strict=True):
+                    yield [view.to_scan(plane, outside=_NEVER) for plane in planes]

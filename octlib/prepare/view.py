@@ -64,7 +64,7 @@ class Resize:
 
     def __call__(self, scan: Scan) -> View:
         shape: tuple[int, ...] = (self.size, self.size)
-        if self.field_mm and scan.spacing_mm:
+        if self.field_mm and scan.spacing_mm and scan.calibrated:
             zoom = np.multiply(scan.pixels.shape, scan.spacing_mm) / self.field_mm
             shape = tuple(16 * round(side / 16) for side in np.clip(zoom, 0.5, 8) * self.size)
         return View(standardise(resize(scan.pixels, shape)), scan.pixels.shape)

@@ -17,21 +17,25 @@ from octlib.prepare.view import Preprocessing
 from octlib.training.cache import Stopping, Training, train_cached
 from octlib.training.examples import Examples, segmentation_examples
 from octlib.training.recipe import Recipe
+from octlib.training.windows import Windows
 
 
 @dataclass(frozen=True)
 class Task:
-    """A split and its preprocessing. Jobs that share a task share its prepared examples."""
+    """A split and its preprocessing. Jobs that share a task share its prepared examples.
+
+    With `window`, training sees squares of that side, mostly around lesions, in place of whole images.
+    """
 
     split: Split
     preprocessing: Preprocessing
+    window: int | None = None
 
     @cached_property
     def examples(self) -> tuple[Examples, Examples]:
-        train, validation = self.split.train, self.split.validation
-        return segmentation_examples(train, self.preprocessing), segmentation_examples(
-            validation, self.preprocessing
-        )
+        train = segmentation_examples(self.split.train, self.preprocessing)
+        validation = segmentation_examples(self.split.validation, self.preprocessing)
+        return Windows(train, self.window) if self.window else train, validation
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Job:
 
     def pixels_per_epoch(self) -> int:
         """A rough measure of the work in an epoch."""
-        side = self.recipe.augmentation.crop or self.task.preprocessing.size
+        side = self.recipe.augmentation.crop or self.task.window or self.task.preprocessing.size
         return self.recipe.steps_per_epoch(len(self.task.split.train)) * self.recipe.batch_size * side**2
 
 

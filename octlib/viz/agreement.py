@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from octlib.viz.style import BLACK, BLUE, GREY, ORANGE, panels
+from octlib.viz.style import BLACK, BLUE, GREY, ORANGE, colour, panels
 
 
 def draw_bland_altman(
@@ -12,7 +12,7 @@ def draw_bland_altman(
 ) -> None:
     """Differences against means: the bias solid, the limits dashed, each in the band of its interval."""
     found = statistics.set_index("statistic")
-    axes.plot((pairs["first"] + pairs["second"]) / 2, pairs["difference"], ".", ms=4, mew=0, color=paint)
+    axes.plot((pairs["first"] + pairs["second"]) / 2, pairs["difference"], ".", ms=5, mew=0, color=paint)
     for name in ("bias", "lower_limit", "upper_limit"):
         line = found.loc[name]
         if pd.notna(line.estimate):
@@ -47,4 +47,19 @@ def agreement_panels(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: st
         differences.axhline(0, color=BLACK, lw=0.5, zorder=0)
         differences.set(xlabel=f"mean {quantity}", ylabel=f"difference in {quantity}")
         differences.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), borderaxespad=0)
+    return figure
+
+
+def bland_altman_grid(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: str) -> Figure:
+    """A row for each `label` and a column for each `model`, against the reference."""
+    labels, models = list(pairs.label.unique()), list(pairs.model.unique())
+    figure, axes = panels(len(labels), len(models), 2.8, 2.3, sharex="row", sharey="row")
+    for (label, model), part in pairs.groupby(["label", "model"], sort=False):
+        one = axes[labels.index(label), models.index(model)]
+        found = statistics[(statistics.label == label) & (statistics.model == model)]
+        draw_bland_altman(one, part, found, colour(model), "")
+        bias = found.set_index("statistic").estimate["bias"]
+        one.set(title=f"{model}, {label}\nn={len(part)}, bias {bias:+.3g}", xlabel=f"mean {quantity}")
+    for one in axes[:, 0]:
+        one.set_ylabel("model minus reference")
     return figure

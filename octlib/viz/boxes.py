@@ -59,9 +59,14 @@ def boxes(
 ) -> Figure:
     """Boxes coloured by model, with a panel for each level of `panel`."""
     parts = list(cases.groupby(panel, sort=False)) if panel else [("", cases)]
-    height = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts)
-    figure, axes = panels(1, len(parts), 7.5 if len(parts) == 1 else 11 / len(parts), height, sharex=share_x)
-    for one, (title, part) in zip(axes.flat, parts, strict=True):
+    height, columns = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts), min(2, len(parts))
+    figure, axes = panels(
+        -(-len(parts) // columns), columns, 7.5 if columns == 1 else 5.5, height, sharex=share_x
+    )
+    for spare in axes.flat[len(parts) :]:
+        spare.remove()
+    for one, (title, part) in zip(axes.flat, parts, strict=False):
+        one.tick_params(labelbottom=True)
         draw_boxes(one, part, row, value, lambda rows: colour(rows["model"].iloc[0]))
         one.set(title=title, xlabel=label)
     return figure

@@ -20,3 +20,17 @@ def cost_bars(models: pd.DataFrame, columns: Mapping[str, str]) -> Figure:
         one.set(xlabel=label, xmargin=0.2)
     axes[0, 0].invert_yaxis()
     return figure
+
+
+def dice_against_cost(models: pd.DataFrame, columns: Mapping[str, str]) -> Figure:
+    """Each model's Dice and its interval against each of the columns, labelled as `columns` says."""
+    figure, axes = panels(1, len(columns), 2.8, 3.1, sharey=True)
+    for one, (column, label) in zip(axes.flat, columns.items(), strict=True):
+        for model in models.itertuples():
+            x, paint = getattr(model, column), colour(model.model)
+            one.plot(x, model.estimate, "o", color=paint, label=model.model)
+            one.vlines(x, model.low, model.high, color=paint)
+        one.set(xlabel=label, xlim=(0, 1.1 * models[column].max()))
+    axes[0, 0].set_ylabel(f"weighted Dice (n={models['count'].max()})")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    return figure

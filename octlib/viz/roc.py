@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from octlib.viz.style import BLUE, GREY, ORANGE, colour, panels
 
@@ -36,5 +37,7 @@ def roc_panels(scores: pd.DataFrame, areas: pd.DataFrame, histogram_of: str) -> 
             str(measure), ""
         )
         histogram.set(xlabel=f"{measure}{unit}, by {histogram_of}", ylabel="scans")
-    axes[1, 0].legend()
+        histogram.yaxis.set_major_locator(MaxNLocator(integer=True))
+        histogram.set_ymargin(0.25)
+    axes[1, 0].legend(loc="upper right")
     return figure

@@ -44,7 +44,8 @@ def gallery(
     height = width * float(np.median([tile.shape[0] / tile.shape[1] for _, tile in tiles]))
     lines = 1 + max(title.count("\n") for title, _ in tiles)
     rows = -(-len(tiles) // columns)
-    figure, axes = panels(rows, columns, width, height + 0.1 + 0.14 * lines + 0.25 * bool(legend) / rows)
+    figure, axes = panels(rows, columns, width, height + 0.15 + 0.17 * lines + 0.25 * bool(legend) / rows)
+    figure.set_layout_engine("compressed")
     for one in axes.flat:
         one.set_axis_off()
     for one, (title, tile) in zip(axes.flat, tiles, strict=False):

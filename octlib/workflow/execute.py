@@ -39,6 +39,7 @@ def execute(source: Path, output: Path, parameters: dict[str, Any], only_tag: st
             c for c in notebook.cells if {only_tag, "parameters"} & {*c.metadata.get("tags", ())}
         ]
     failure = None
+    live = [notebook]  # papermill's working copy, which it saves only if the kernel survives
     with (
         atomic(output) as draft,
         tqdm(
@@ -67,11 +68,16 @@ def execute(source: Path, output: Path, parameters: dict[str, Any], only_tag: st
                 request_save_on_cell_execute=False,
                 stdout_file=StatusReader(show),
                 on_cell_start=lambda **_: show("", cells=1),
+                on_notebook_start=lambda notebook: live.append(notebook),
                 coalesce_streams=True,
             )
         except papermill.PapermillExecutionError as error:
             failure = f"Cell {error.exec_count} failed. {error.ename}: {error.evalue}"
         except RuntimeError as error:
+            nbformat.write(live[-1], draft)
             failure = f"The kernel stopped ({error}). If memory ran out, lower batch_size or image_size."
+        except KeyboardInterrupt:
+            nbformat.write(live[-1], draft)
+            failure = "Interrupted. Run the same command again to go on from the last checkpoint."
     if failure:
         raise OctlibError(f"{failure}\nThe partly executed notebook is {output}")

@@ -37,13 +37,9 @@ def common_field(data: Dataset) -> tuple[float, float] | None:
 
 @dataclass(frozen=True)
 class FazMeasures:
-    """Measures in mm only if every scan of a data set has a spacing, so that a column has one unit."""
+    """Measures in a data set's `unit()`."""
 
     unit: str
-
-    @classmethod
-    def of(cls, data: Dataset) -> "FazMeasures":
-        return cls("mm" if all(case.read().spacing_mm for case in data) else "px")
 
     def shape(self, mask: np.ndarray, scan: Scan) -> dict[str, float]:
         return vars(measure(mask, scan.spacing_mm if self.unit == "mm" else None))

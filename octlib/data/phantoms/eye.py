@@ -111,7 +111,7 @@ def draw_eye(patient: int, visit: int = 0, fluid: bool = True) -> Eye:
             )
         return drawn if present else []
 
-    oedema, srf, ped = domes(0.6, 1.55, 0.2), domes(0.62, 1.2, 0.15), domes(0.7, 1.3, 0.21)
+    oedema, srf, ped = domes(0.6, 1.25, 0.145), domes(0.62, 1.13, 0.135), domes(0.7, 1.35, 0.215)
     count = random.integers(5, 9)
     return Eye(
         fovea=fovea,

@@ -1,13 +1,45 @@
 """Data sets drawn from the macular phantom."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from octlib.data.phantoms.eye import INDEX, draw_eye
-from octlib.data.phantoms.scanner import TOPCON, b_scan
+from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan
 from octlib.data.phantoms.store import stored
 from octlib.data.types import Case, Dataset, Scan
+
+VISITS, SLICES = 2, 2
+
+
+def fluid_phantom(scans: int, coarser: int = 1) -> Dataset:
+    """B-scans near the fovea with IRF, SRF and PED: two from each of a patient's two visits.
+
+    Patients go to the three scanners in turn. `coarser` divides each scanner's pixels a side.
+    """
+    reader = stored(partial(_draw_fluid, coarser))
+    cases = []
+    for index in range(scans):
+        patient, visit, number = np.unravel_index(index, (scans, VISITS, SLICES))
+        vendor = SCANNERS[patient % len(SCANNERS)].name
+        cases.append(
+            Case(f"p{patient:03}-v{visit}-{number}", f"p{patient:03}", reader(index), FLUIDS, vendor=vendor)
+        )
+    return Dataset("phantom", tuple(cases), FLUIDS, synthetic=True)
+
+
+def _draw_fluid(coarser: int, index: int) -> Scan:
+    volume, number = divmod(index, SLICES)
+    patient, visit = divmod(volume, VISITS)
+    scanner = SCANNERS[patient % len(SCANNERS)]
+    slices, rows, columns = scanner.shape
+    weights = np.exp(-0.5 * (np.linspace(-3, 3, slices) / 0.75) ** 2)  # an SD of 0.75 mm about the middle
+    chosen = np.random.default_rng([7, volume]).choice(
+        slices, SLICES, replace=False, p=weights / weights.sum()
+    )
+    scanner = scanner.sampling((slices, rows // coarser, columns // coarser))
+    return b_scan(draw_eye(patient, visit), scanner, int(chosen[number]), volume)[0]
 
 
 def rnfl_phantom(scans: int) -> Dataset:

@@ -117,7 +117,7 @@ class LwbnaSettings(Settings):
             "rate": 1e-2,
             "schedule": "cosine",
             "augment": True,
-            "patience": 2,
+            "patience": 4,
             "image_size": 48,
             "epochs": 10,
             "epoch_steps": 12,

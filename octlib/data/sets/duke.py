@@ -1,0 +1,39 @@
+"""Duke's 2015 set of eyes with diabetic macular oedema."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from octlib.data.sets.layout import matching
+from octlib.data.types import Case, Dataset, Scan
+from octlib.errors import OctlibError
+
+SPACING_MM = (0.00387, math.nan)  # the lateral spacing differs between subjects, and is not in the files
+
+
+def duke_dme(root: Path, grader: int = 1, label: Literal["fluid", "RNFL"] = "fluid") -> Dataset:
+    """The B-scans that a grader marked, which are few enough to hold in memory."""
+    cases = []
+    for subject, path in matching(root, r"(Subject_\d+)", [".mat"]).items():
+        names = ["images", f"manualFluid{grader}", f"manualLayers{grader}"]
+        try:
+            images, fluid, layers = map(loadmat(path, variable_names=names).__getitem__, names)
+        except (OSError, KeyError, ValueError, MatReadError) as error:
+            raise OctlibError(f"{path} is not a Duke DME file ({error!r}). Download it again.") from None
+        for index in np.flatnonzero(np.isfinite(fluid if label == "fluid" else layers).any(axis=(0, 1))):
+            pixels, rows = images[..., index].copy(), layers[..., index] - 1  # MATLAB counts from 1
+            if label == "fluid":
+                read = partial(
+                    Scan, pixels, SPACING_MM, (fluid[..., index] > 0).astype(np.uint8), rows[[0, -1]]
+                )
+            else:
+                traced, depth = np.isfinite(rows[:2]).all(axis=0), np.arange(len(pixels))[:, None]
+                mask = ((depth >= rows[0]) & (depth < rows[1])).astype(np.uint8)
+                read = partial(Scan, pixels[:, traced], SPACING_MM, mask[:, traced])
+            cases.append(Case(f"{subject}/{index:02}", subject, read, (label,), vendor="Spectralis"))
+    return Dataset("duke_dme", tuple(cases), (label,))

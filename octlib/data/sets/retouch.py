@@ -1,0 +1,30 @@
+"""The RETOUCH challenge's training volumes."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from octlib.data.metaimage import read_metaimage
+from octlib.data.sets.layout import matching, partner
+from octlib.data.types import Case, Dataset, Scan
+from octlib.errors import OctlibError
+
+CLASSES = ("IRF", "SRF", "PED")
+
+
+def retouch(root: Path) -> Dataset:
+    """A case and a group for each volume. The test volumes have no reference, and are left out."""
+    references = matching(root, r"(TRAIN\d+)/reference", [".mhd"])
+    cases = []
+    for name, path in matching(root, r"(TRAIN\d+)/oct", [".mhd"]).items():
+        vendor = re.search("cirrus|spectralis|topcon", str(path.relative_to(root)).lower())
+        read = partial(_read, path, partner(references, name, path))
+        cases.append(Case(name, name, read, CLASSES, vendor=vendor[0].title() if vendor else None))
+    return Dataset("retouch", tuple(cases), CLASSES)
+
+
+def _read(path: Path, reference: Path) -> Scan:
+    (pixels, spacing), (mask, _) = read_metaimage(path), read_metaimage(reference)
+    if mask.shape != pixels.shape:
+        raise OctlibError(f"{reference} is not the size of {path}. Unpack the archive again.")
+    return Scan(pixels, spacing, mask)

@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import f1_score, jaccard_score
+from statsmodels.formula.api import ols
+
+from octlib.analysis.agreement import agreement
+from octlib.analysis.claims import Claim
+from octlib.analysis.intervals import NO_ESTIMATE, Interval, difference_interval, mean_interval, spread_ratio
+from octlib.analysis.overlap import counts, dice, jaccard
+
+
+@given(st.integers(0, 1000))
+def test_overlap_scores_are_scikit_learns(seed):
+    truth, predicted = np.random.default_rng(seed).random((2, 200)) < 0.3
+    row = pd.DataFrame([counts(truth, predicted)])
+    assert row.sum(axis=1)[0] == 200
+    assert dice(row)[0] == pytest.approx(f1_score(truth, predicted))
+    assert jaccard(row)[0] == pytest.approx(jaccard_score(truth, predicted))
+
+
+@pytest.mark.parametrize(
+    ("tp", "fp", "fn", "counting_misses", "papers_rule"),
+    [
+        (0, 0, 0, np.nan, np.nan),
+        (0, 5, 0, np.nan, np.nan),
+        (0, 0, 5, 0, np.nan),
+        (0, 5, 5, 0, 0),
+        (5, 5, 5, 0.5, 0.5),
+    ],
+    ids=["both empty", "false alarm", "miss", "wrong place", "overlap"],
+)
+def test_each_dice_rule_on_every_empty_case(tp, fp, fn, counting_misses, papers_rule):
+    row = pd.DataFrame([{"tp": tp, "fp": fp, "fn": fn}])
+    np.testing.assert_equal([dice(row)[0], dice(row, "drop either empty")[0]], [counting_misses, papers_rule])
+
+
+def test_the_interval_of_a_mean_is_students_and_copies_do_not_narrow_it():
+    cases = pd.DataFrame({"group": range(200), "x": np.random.default_rng(0).normal(5, 2, 200)})
+    found = mean_interval(cases, "x")
+    assert (found.low, found.high) == pytest.approx(
+        tuple(stats.ttest_1samp(cases.x, 0).confidence_interval()), abs=0.03
+    )
+    assert vars(mean_interval(pd.concat([cases] * 5), "x")) == pytest.approx(vars(found))
+
+
+def test_seeds_that_disagree_widen_the_interval():
+    cases = pd.DataFrame([{"group": g, "seed": s, "x": s} for g in range(50) for s in range(4)])
+    found = mean_interval(cases, "x")
+    assert found.low < 0.8 and found.high > 2.2
+
+
+def test_differences_pair_by_case_not_by_position():
+    first = pd.DataFrame({"case": list("abcd"), "group": list("abcd"), "x": [1.0, 5, 9, np.nan]})
+    assert difference_interval(first.assign(x=first.x + 1), first[::-1], "x") == Interval(1, 1, 1, 3)
+
+
+def test_spread_ratio():
+    pairs = pd.DataFrame(
+        [{"group": g, "seed": s, "first": g + s, "second": g + 4 * s} for g in range(9) for s in range(10)]
+    )
+    found = spread_ratio(pairs)
+    assert found.estimate == pytest.approx(0.25) and found.low < 0.25 < found.high < 1
+    assert np.isnan(spread_ratio(pairs[pairs.seed < 3]).low)
+
+
+def test_agreement_against_independent_fits():
+    random = np.random.default_rng(0)
+    second = random.normal(0.35, 0.1, 300)
+    first = 0.9 * second + random.normal(0.05, 0.02, 300)
+    found = agreement(pd.DataFrame({"first": first, "second": second, "group": range(300)}))
+    difference, sd = first - second, np.std(first - second, ddof=1)
+    long = pd.DataFrame({"y": [*first, *second], "case": [*range(300)] * 2, "method": [0] * 300 + [1] * 300})
+    cases, methods, error = sm.stats.anova_lm(ols("y ~ C(case) + C(method)", long).fit()).mean_sq
+    expected = {
+        "bias": difference.mean(),
+        "lower_limit": difference.mean() - 1.96 * sd,
+        "upper_limit": difference.mean() + 1.96 * sd,
+        "proportional_bias": stats.linregress((first + second) / 2, difference).slope,
+        "r": stats.pearsonr(first, second).statistic,
+        "icc": (cases - error) / (cases + error + 2 * (methods - error) / 300),
+    }
+    assert {name: value.estimate for name, value in found.items()} == pytest.approx(expected)
+    limit = found["upper_limit"]  # Bland and Altman: its standard error is about sd sqrt(3 / n)
+    assert limit.high - limit.low == pytest.approx(2 * 1.96 * sd * np.sqrt(3 / 300), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("rule", "low", "high", "verdict"),
+    [
+        ("within", -0.5, 0.5, "agrees"),
+        ("within", 0.5, 1.5, "inconclusive"),
+        ("within", -3, -2, "disagrees"),
+        ("above", 2, 3, "agrees"),
+        ("above", 0, 3, "inconclusive"),
+        ("above", -1, 0.5, "disagrees"),
+        ("below", -1, 0.5, "agrees"),
+        ("below", 2, 3, "disagrees"),
+        ("below", np.nan, np.nan, "inconclusive"),
+    ],
+)
+def test_verdicts(rule, low, high, verdict):
+    claim, found = Claim("", rule, 1), Interval((low + high) / 2, low, high, 10)
+    assert claim.verdict(found) == verdict
+    assert claim.verdict(found, learned=False) == "inconclusive"
+    assert claim.verdict(found, synthetic=True) == "illustration"
+    assert claim.verdict(NO_ESTIMATE) == "not testable"
