@@ -50,3 +50,14 @@ def test_an_unlabelled_class_is_not_taught_as_background():
     assert losses.cross_entropy(logits, batch) == pytest.approx(expected.item(), rel=1e-5)
     swapped = logits[:, [2, 1, 0]]  # moves probability between the background and the unlabelled class
     assert losses.half_and_half(swapped, batch) == pytest.approx(losses.half_and_half(logits, batch).item())
+
+
+def test_dice_does_not_push_down_a_class_that_the_batch_lacks():
+    logits, _, targets = sample(3)
+    for lacking in (1, 0):
+        targets[:, lacking] = 0
+        batch, first_class = Batch(logits, targets), torch.tensor([[True, False]] * 3)
+        overlap = losses.dice(logits, batch._replace(labelled=first_class), pooled=True) if lacking else 0
+        assert 2 * losses.half_and_half(logits, batch) == pytest.approx(
+            losses.cross_entropy(logits, batch) + overlap
+        )

@@ -29,6 +29,18 @@ def he_normal(network: nn.Module) -> None:
                 nn.init.zeros_(layer.bias)
 
 
+def expect_background(network: nn.Module) -> None:
+    """Start a network's last layer at odds of 20 to 1 for the background against each class.
+
+    Otherwise the first steps push every lesion down at once, and in a short training the rarest stays down.
+    """
+    *_, head = network, *network.children()
+    for layer in head.modules():
+        if isinstance(layer, nn.Conv2d) and layer.bias is not None:
+            nn.init.zeros_(layer.bias)
+            layer.bias.data[0] = 3
+
+
 class ChannelAttention(nn.Module):
     """Scale each channel by sigmoid(ReLU(W mean(x) + b)), which lies between 0.5 and 1.
 

@@ -40,7 +40,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Job:
-    """A row of the grid. `build` makes the untrained network; `setting` tells a model's jobs apart."""
+    """A row of the grid.
+
+    Attributes:
+        build: makes the untrained network.
+        setting: tells a model's jobs within an experiment apart.
+        initialise: changes the untrained network's weights.
+    """
 
     experiment: str
     model: str
@@ -48,6 +54,13 @@ class Job:
     task: Task
     recipe: Recipe
     setting: str = ""
+    initialise: Callable[[nn.Module], None] | None = None
+
+    def network(self) -> nn.Module:
+        network = self.build()
+        if self.initialise:
+            self.initialise(network)
+        return network
 
     def keys(self) -> dict[str, Any]:
         """The columns that identify this job in a table of results."""
@@ -128,7 +141,7 @@ def train_grid(jobs: Sequence[Job], report: Callable[[str], None] = print) -> Gr
     runs = []
     for index, job in enumerate(jobs):
         runs.append(
-            Trained(job, train_cached(job.build, *job.task.examples, job.recipe, partial(on_epoch, index)))
+            Trained(job, train_cached(job.network, *job.task.examples, job.recipe, partial(on_epoch, index)))
         )
         left[index] = 0
     report(f"{len(jobs)} trainings ready")

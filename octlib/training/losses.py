@@ -60,5 +60,11 @@ def cross_entropy(logits: Tensor, batch: Batch, weights: Sequence[float] | None 
 
 
 def half_and_half(logits: Tensor, batch: Batch) -> Tensor:
-    """Half cross-entropy and half Dice, pooled over the batch since most images lack some class."""
-    return (cross_entropy(logits, batch) + dice(logits, batch, pooled=True)) / 2
+    """Half cross-entropy and half Dice, pooled over the batch since most images lack some class.
+
+    Dice leaves out a class that the whole batch lacks. It would reward probabilities of exactly 0, from
+    which a rare class does not recover.
+    """
+    counted = _labelled(batch) * (batch.targets.flatten(2).sum(dim=(0, 2)) > 0)
+    overlap = dice(logits, batch._replace(labelled=counted), pooled=True) if counted.any() else 0
+    return (cross_entropy(logits, batch) + overlap) / 2

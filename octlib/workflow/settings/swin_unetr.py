@@ -25,7 +25,7 @@ class SwinSettings(Settings):
     window: Side | Annotated[int, Field(ge=0, le=0)] = 0
     """Side of the squares, mostly around lesions, that training sees; 0 is the whole image."""
     shrink: Annotated[int, Field(ge=1, le=16)] = 1
-    """U-Net3+'s widths are divided by this, and U-Net's by half of it."""
+    """U-Net3+'s widths are divided by this, and U-Net's by a quarter of it."""
     light_swin: bool = False
     """Swin-UNETR with half the features, 8 blocks for 12, a third of the heads, and batch norm."""
     deep_supervision: bool = False
@@ -42,11 +42,11 @@ class SwinSettings(Settings):
     """Besides rotating, also mirror and zoom images and vary their contrast."""
     optimiser: Literal["searched", "adam"] = "searched"
     """Each model's best SGD recipe from the search; or Adam for all, with a search of U-Net on phantoms."""
-    rate: Rate = 3e-3
+    rate: Rate = 4e-3
     """Adam's peak learning rate, under a cosine schedule."""
     search_rates: Annotated[tuple[Rate, ...], Listed, Field(min_length=1)] = (5e-4, 5e-3, 5e-2, 0.5, 1.5)
     """Peak learning rates that the search tries."""
-    search_steps: Count = 30
+    search_steps: Count = 25
     """Batches in each of the 8 epochs of the search on phantoms."""
 
     profiles: ClassVar[dict[str, dict[str, Any]]] = {
@@ -54,12 +54,12 @@ class SwinSettings(Settings):
             "scans": 420,
             "folds": 3,
             "validation_share": 0.15,
-            "window": 64,
+            "window": 96,
             "shrink": 8,
             "light_swin": True,
             "epochs": 8,
-            "epoch_steps": 150,
-            "batch_size": 8,
+            "epoch_steps": 190,
+            "batch_size": 4,
             "more_augmentation": True,
             "optimiser": "adam",
         },
