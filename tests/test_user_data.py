@@ -89,8 +89,10 @@ def test_a_folder_with_litter_other_cases_and_subfolders(tmp_path):
 
 def test_unpaired_misfit_and_mixed_masks_are_refused(tmp_path):
     write_discs(tmp_path, 3)
+    write(tmp_path / "masks/1.png", disc_scan(1).mask)
+    assert load(str(tmp_path)).classes == ("foreground",) and load(str(tmp_path))["1"].read().mask.max() == 1
     write(tmp_path / "masks/1.png", disc_scan(1).mask * 127)
-    with pytest.raises(OctlibError, match=r"one class.*label_127"):
+    with pytest.raises(OctlibError, match=r"one class.*label_127 \(as in '1'\)"):
         faz_data(load(str(tmp_path)))
     write(tmp_path / "masks/1.png", disc_scan(1, 40).mask * 255)
     with pytest.raises(OctlibError, match=r"1.png is 40x40, but its image .* is 32x32"):
@@ -110,3 +112,8 @@ def test_own_data_is_never_filed_as_a_public_set(tmp_path):
     assert data_name(str(tmp_path / "socta")) == "own-socta"
     with pytest.raises(OctlibError, match="Did you mean 'socta'"):
         load("sokta")
+
+
+def test_like_named_files_in_two_folders_and_a_group_in_two_spellings(tmp_path):
+    entries = read_manifest(manifest(tmp_path, f"image,group\n{tmp_path}/all/a/od.png,P1\nall/b/od.png,p1\n"))
+    assert [(entry.case, entry.group) for entry in entries] == [("a/od", "P1"), ("b/od", "P1")]

@@ -12,6 +12,8 @@ from octlib.data.images import MAX_LABELS, SUFFIXES, label_values, read_binary_m
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
 
+_WAYS_TO_SAY_YES = {1, 255, 65535}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -63,9 +65,7 @@ def dataset_from_entries(
             )
     classes = classes or list(dict.fromkeys(label for entry in entries for label in entry.class_masks))
     if not classes:
-        found = _mask_values([entry.mask for entry in entries if entry.mask])
-        values = {value: number for number, value in enumerate(found, start=1)}
-        classes = ["foreground"] if len(found) == 1 else [_class_name(value) for value in found]
+        classes, values = _classes_in([entry.mask for entry in entries if entry.mask])
     cases = (
         Case(
             entry.case,
@@ -80,17 +80,19 @@ def dataset_from_entries(
     return Dataset(name, tuple(cases), tuple(classes))
 
 
-def _class_name(value: int) -> str:
-    return f"colour_{value & 0xFFFFFF:06x}" if value >> 24 else f"label_{value}"
-
-
-def _mask_values(masks: Sequence[Path]) -> list[int]:
+def _classes_in(masks: Sequence[Path]) -> tuple[list[str], dict[int, int]]:
+    """A name for each class, and the class number of each value that the masks use."""
     found: set[int] = set()
+    binary = True
     for path in masks:
-        found.update(label_values(read_labels(path), path))
+        own = label_values(read_labels(path), path)
+        found, binary = found.union(own), binary and len(own) < 2
         if len(found) > MAX_LABELS:
             raise OctlibError(f"With {path}, the masks use over {MAX_LABELS} values. Use one for each class.")
-    return sorted(found)
+    if len(found) == 1 or (found and binary and found <= _WAYS_TO_SAY_YES):
+        return ["foreground"], dict.fromkeys(found, 1)
+    names = [f"colour_{value & 0xFFFFFF:06x}" if value >> 24 else f"label_{value}" for value in sorted(found)]
+    return names, {value: number for number, value in enumerate(sorted(found), start=1)}
 
 
 def _read(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> Scan:

@@ -3,7 +3,9 @@
 import csv
 import io
 import math
+import os
 import re
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -20,6 +22,7 @@ def read_manifest(path: Path, root: Path | None = None) -> list[Entry]:
     header, rows = _table(path)
     _check_header(path, header)
     entries = []
+    spellings: dict[str, str] = {}  # P01 and p01 are one group
     for line, cells in rows:
         where = f"{path}, line {line}"
         if any(cells[len(header) :]):
@@ -37,9 +40,9 @@ def read_manifest(path: Path, root: Path | None = None) -> list[Entry]:
         }
         entries.append(
             Entry(
-                case=row.get("case") or files["image"].stem,
+                case=row.get("case", ""),
                 image=files.pop("image"),
-                group=row.get("group"),
+                group=spellings.setdefault(row["group"].casefold(), row["group"]) if "group" in row else None,
                 mask=files.pop("mask", None),
                 class_masks={name.removeprefix("mask_"): file for name, file in files.items()},
                 diagnosis=row.get("diagnosis", "").lower() or None,
@@ -49,7 +52,15 @@ def read_manifest(path: Path, root: Path | None = None) -> list[Entry]:
         )
     if not entries:
         raise OctlibError(f"{path} has a header but no rows. Add a row for each scan.")
-    return entries
+    return entries if "case" in header else _named_after_files(entries)
+
+
+def _named_after_files(entries: list[Entry]) -> list[Entry]:
+    """Each case takes its image's path below the folder that all the images share."""
+    images = [entry.image.absolute() for entry in entries]
+    shared = os.path.commonpath([image.parent for image in images])
+    names = (image.relative_to(shared).with_suffix("").as_posix() for image in images)
+    return [replace(entry, case=name) for entry, name in zip(entries, names, strict=True)]
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:

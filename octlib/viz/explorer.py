@@ -1,6 +1,7 @@
 """An explorer of segmentations. It is handed a table and two functions, and knows nothing of torch."""
 
 import html
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -77,9 +78,11 @@ class Explorer:
         )
 
     def _ipython_display_(self) -> None:
-        """The widgets, with a still picture for viewers that have no kernel behind them."""
+        """The widgets, with a still picture for viewers that cannot show them. A batch run gets only that."""
         controls = widgets.HBox([self.model, self.case, self.threshold, self.worst_first])
-        box = widgets.VBox([controls, self.image, self.caption])
+        live = widgets.VBox([controls, self.image, self.caption])._repr_mimebundle_()
+        still = Image(bytes(self.image.value))._repr_mimebundle_()[0]
         display(
-            {**box._repr_mimebundle_(), **Image(bytes(self.image.value))._repr_mimebundle_()[0]}, raw=True
+            still | {"text/plain": self.caption.value} | ({} if os.environ.get("OCTLIB_BATCH") else live),
+            raw=True,
         )

@@ -26,7 +26,7 @@ class _ThisInterpreter(AsyncKernelManager):
     def kernel_spec(self) -> KernelSpec:
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
         unset = {name: value for name, value in _ALLOCATOR.items() if name not in os.environ}
-        return KernelSpec(argv=argv, language="python", env=unset)
+        return KernelSpec(argv=argv, language="python", env=unset | {"OCTLIB_BATCH": "1"})
 
 
 def execute(source: Path, output: Path, parameters: dict[str, Any], only_tag: str | None = None) -> None:
@@ -70,6 +70,7 @@ def execute(source: Path, output: Path, parameters: dict[str, Any], only_tag: st
                 on_cell_start=lambda **_: show("", cells=1),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 coalesce_streams=True,
+                store_widget_state=False,
             )
         except papermill.PapermillExecutionError as error:
             failure = f"Cell {error.exec_count} failed. {error.ename}: {error.evalue}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,12 @@ def faz_data(data: Dataset) -> Dataset:
     """The cases that have a mask, which must be of one class."""
     labelled = data.subset(case for case in data if case.labelled)
     if len(data.classes) != 1 or not labelled.cases:
+        first = {
+            int(k): case.name for case in labelled.cases[::-1] for k in np.unique(case.read().labels()) if k
+        }
+        found = ", ".join(f"{data.classes[k - 1]} (as in '{name}')" for k, name in sorted(first.items()))
         raise OctlibError(
-            f"This notebook needs masks of one class, but '{data.name}' has {list(data.classes)}. "
+            f"This notebook needs masks of one class, but '{data.name}' has {found or 'none'}. "
             "Give each scan a mask, and mark the FAZ with the same value in all of them."
         )
     return labelled
@@ -76,4 +80,4 @@ def two_groups(data: Dataset) -> Dataset | None:
     if not ill or sum(groups[name] for name in CONTROLS) < LEAST_GROUPS:
         return None
     chosen = next((name for name in ("glaucoma", "diabetic") if name in ill), ill[0])
-    return replace(data, cases=tuple(case for case in data if case.diagnosis in (chosen, *CONTROLS)))
+    return data.subset(case for case in data if case.diagnosis in (chosen, *CONTROLS))

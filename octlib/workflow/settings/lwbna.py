@@ -74,8 +74,10 @@ class LwbnaSettings(Settings):
     """Fundus photographs for the vessel study."""
     vessel_size: Side = 560
     """Input side for fundus photographs."""
+    rnfl_data: Literal["phantom", "duke_dme"] = "phantom"
+    """B-scans for the nerve-fibre-layer study."""
     rnfl_scans: Annotated[int, Field(ge=6, le=100_000)] = 105
-    """Phantom B-scans in the nerve-fibre-layer study."""
+    """Phantom B-scans in that study."""
     rnfl_size: Side = 256
     """Input side for those B-scans."""
     crop: Side | Annotated[int, Field(ge=0, le=0)] = 0
