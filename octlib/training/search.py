@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -27,6 +28,10 @@ def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Se
     """The lowest validation loss wins each stage. A candidate whose loss stops being finite loses."""
     _ = job.task.examples  # so that a bad file is reported, and not taken for a diverged training
     rows, runs = [], {}
+
+    def report_as(candidate: str, text: str) -> None:
+        report(f"search, {candidate}: {text}")
+
     for stage, candidates in stages.items():
         jobs = {
             name: replace(job, recipe=replace(job.recipe, **c), setting=name)
@@ -35,7 +40,7 @@ def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Se
         found = pd.DataFrame(math.nan, list(jobs), ["validation_loss", "validation_score", "epoch"])
         for name, candidate in jobs.items():
             try:
-                runs[name] = train_grid([candidate], report).one()
+                runs[name] = train_grid([candidate], partial(report_as, name)).one()
             except OctlibError:
                 continue
             training = runs[name].training
