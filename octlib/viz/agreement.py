@@ -59,7 +59,8 @@ def bland_altman_grid(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: s
         found = statistics[(statistics.label == label) & (statistics.model == model)]
         draw_bland_altman(one, part, found, colour(model), "")
         bias = found.set_index("statistic").estimate["bias"]
-        one.set(title=f"{model}, {label}\nn={len(part)}, bias {bias:+.3g}", xlabel=f"mean {quantity}")
+        shown = f"{bias:+.0f}" if abs(bias) >= 100 else f"{bias:+.3g}"
+        one.set(title=f"{model}, {label}\nn={len(part)}, bias {shown}", xlabel=f"mean {quantity}")
     for one in axes[:, 0]:
         one.set_ylabel("model minus reference")
     return figure
