@@ -102,6 +102,8 @@ class _Hasher:
                 return thing.fget
             case cached_property():
                 return thing.func
+        if hasattr(thing, "__wrapped__"):  # compiled or memoised: what matters is the function inside
+            return type(thing), thing.__wrapped__
         if hasattr(type(thing), "requires_grad"):
             return str(thing.dtype), thing.requires_grad, thing.detach().cpu().double().numpy()
         if getattr(thing, "__dict__", None) or not _library(type(thing).__module__):

@@ -13,6 +13,7 @@ from torch import nn
 from toys import NETWORK, RECIPE, examples
 
 from octlib.errors import OctlibError
+from octlib.models.unet3plus import UNet3Plus
 from octlib.training.examples import Arrays
 from octlib.training.fit import fit
 from octlib.training.losses import cross_entropy
@@ -108,3 +109,13 @@ def test_the_cyclic_schedule_is_torchs():
         assert recipe.rate_and_momentum(step / 10) == pytest.approx((group["lr"], group["momentum"]))
         optimiser.step()
         reference.step()
+
+
+def test_deep_supervision_trains_every_head_and_predicts_with_one():
+    network = UNet3Plus(2, deep_supervision=True, outputs=2)
+    before = [head.weight.clone() for head in network.heads]
+    fit(network, *examples(), replace(RECIPE, epochs=1), CPU)
+    assert [torch.equal(head.weight, old) for head, old in zip(network.heads, before, strict=True)] == [
+        False
+    ] * 5
+    assert network.eval()(torch.zeros(1, 1, 32, 32)).shape == (1, 2, 32, 32)

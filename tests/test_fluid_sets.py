@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import savemat
-from toys import write
+from toys import write, write_metaimage
 
 from octlib.data.load import load, load_named
 from octlib.errors import OctlibError
@@ -10,16 +10,6 @@ from octlib.files import data_home
 from octlib.workflow.fluid import coverage
 
 RANDOM = np.random.default_rng(0)
-
-
-def write_metaimage(path, array, spacing="0.011 0.00387 0.12"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    array.tofile(path.with_suffix(".raw"))
-    path.write_text(
-        f"ObjectType = Image\nNDims = 3\nDimSize = {' '.join(map(str, array.shape[::-1]))}\n"
-        f"ElementSpacing = {spacing}\nElementType = MET_{'USHORT' if array.itemsize == 2 else 'UCHAR'}\n"
-        f"ElementDataFile = {path.stem}.raw\n"
-    )
 
 
 def test_retouch_with_16_bit_spectralis():

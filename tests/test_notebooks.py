@@ -3,10 +3,13 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
-from toys import write_discs
+from toys import write_discs, write_metaimage
 
+from octlib.data.phantoms.macula import volume_phantom
+from octlib.files import data_home
 from octlib.workflow import runner
 from octlib.workflow.settings import NOTEBOOKS
 
@@ -19,6 +22,10 @@ TINY = {
     "swin_unetr": {
         **{"image_size": 64, "window": 0, "folds": 2, "folds_run": 2, "epochs": 1, "epoch_steps": 1},
         **{"batch_size": 2, "optimiser": "searched", "search_rates": "0.05"},
+    },
+    "patches": {
+        **{"size_2d": 32, "size_3d": 32, "patch": 16, "overlaps": "0.5", "denoiser": "median", "shrink": 16},
+        **{"epochs": 1, "epoch_slices": 2, "folds": 2, "pool_vendors": False, "fluid_only": False},
     },
 }
 
@@ -92,3 +99,22 @@ def test_the_lesion_notebook_searches_and_leaves_unlabelled_classes_unscored(tmp
     cases, search = pd.read_csv(folder / "cases.csv"), pd.read_csv(folder / "search.csv")
     assert len(cases) == 4 * 12 and (cases.label == cases.case.map(lambda i: "ba"[i % 2])).all()
     assert search.groupby(["model", "stage"]).chosen.sum().tolist() == [1] * 12
+
+
+def test_a_miniature_retouch_runs_end_to_end_one_vendor_at_a_time(tmp_path):
+    volumes = [case for case in volume_phantom(4, (5, 40, 36)) if case.vendor != "Topcon"]
+    for number, case in enumerate(volumes):
+        folder, scan = (
+            data_home() / f"retouch/RETOUCH-TrainingSet-{case.vendor}/TRAIN{number:03}",
+            case.read(),
+        )
+        deep = case.vendor == "Spectralis"
+        write_metaimage(folder / "oct.mhd", scan.pixels.astype(np.uint16) * 257 if deep else scan.pixels)
+        write_metaimage(folder / "reference.mhd", scan.mask)
+    runner.run(["patches"], "quick", "retouch", TINY["patches"], tmp_path, publish=False)
+    cases = pd.read_csv(tmp_path / "patches/retouch/quick/cases.csv")
+    assert cases.groupby("vendor").model.nunique().to_dict() == {"Cirrus": 14, "Spectralis": 14}
+    assert set(cases.tp + cases.fp + cases.fn + cases.tn) == {5 * 40 * 36} and set(cases.unit) == {"mm3"}
+    assert cases.manual_amount.tolist() == pytest.approx(
+        (cases.tp + cases.fn) * 0.011 * 0.00387 * 0.12, rel=1e-4
+    )

@@ -54,3 +54,13 @@ def write_discs(root, count, side=32):
         write(root / "images" / f"{index}.png", scan.pixels)
         write(root / "masks" / f"{index}.png", scan.mask * 255)
     return root
+
+
+def write_metaimage(path, array, spacing="0.011 0.00387 0.12"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    array.tofile(path.with_suffix(".raw"))
+    path.write_text(
+        f"ObjectType = Image\nNDims = 3\nDimSize = {' '.join(map(str, array.shape[::-1]))}\n"
+        f"ElementSpacing = {spacing}\nElementType = MET_{'USHORT' if array.itemsize == 2 else 'UCHAR'}\n"
+        f"ElementDataFile = {path.stem}.raw\n"
+    )

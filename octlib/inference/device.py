@@ -25,8 +25,9 @@ def training_precision(device: torch.device) -> torch.dtype:
 
 
 def place(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
-    """Move a network, with its 2D kernels channels-last, the layout that CPUs and CUDA convolve fastest."""
+    """Move a network, with its kernels channels-last, the layout that CPUs and CUDA convolve fastest."""
     for weight in network.to(device).parameters():
-        if weight.ndim == 4 and device.type != "mps":
-            weight.data = weight.data.to(memory_format=torch.channels_last)
+        if weight.ndim in (4, 5) and device.type != "mps":
+            layout = torch.channels_last if weight.ndim == 4 else torch.channels_last_3d
+            weight.data = weight.data.to(memory_format=layout)
     return network

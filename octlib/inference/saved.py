@@ -12,19 +12,22 @@ from torch import nn
 from octlib.errors import OctlibError
 from octlib.files import atomic, read_json, write_json
 from octlib.inference.segmenter import Segmenter
+from octlib.inference.sliding import SlidingSegmenter
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.models.lwbna import LWBNAUNet
+from octlib.models.segnet import SegNet
 from octlib.models.swin import swin_unetr
 from octlib.models.unet import UNet
 from octlib.models.unet3plus import UNet3Plus
 from octlib.prepare.flatten import Flatten
+from octlib.prepare.layout import Layout
 from octlib.prepare.view import Resize
 
 FORMAT = 1
 NETWORKS: dict[str, Any] = {
-    kind.__name__: kind for kind in (UNet, LWBNAUNet, DeepLabV3Plus, UNet3Plus, swin_unetr)
+    kind.__name__: kind for kind in (UNet, LWBNAUNet, DeepLabV3Plus, UNet3Plus, swin_unetr, SegNet)
 }
-PREPROCESSING: dict[str, Any] = {kind.__name__: kind for kind in (Resize, Flatten)}
+PREPROCESSING: dict[str, Any] = {kind.__name__: kind for kind in (Resize, Flatten, Layout)}
 
 
 def save(model: Segmenter, build: Any, folder: Path, training: dict[str, Any]) -> None:
@@ -62,9 +65,9 @@ def load(folder: Path | str, network: nn.Module | None = None) -> Segmenter:
             )
         network = _build(NETWORKS, description["network"]) if network is None else network
         network.load_state_dict(load_file(folder / "weights.safetensors"))
-        return Segmenter(
-            network, _build(PREPROCESSING, description["preprocessing"]), tuple(description["classes"])
-        )
+        preprocessing = _build(PREPROCESSING, description["preprocessing"])
+        kind = SlidingSegmenter if isinstance(preprocessing, Layout) else Segmenter
+        return kind(network, preprocessing, tuple(description["classes"]))
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise OctlibError(
             f"{folder} is not a whole model folder ({error!r}). Use one from a run's models/ folder."

@@ -1,6 +1,6 @@
 """A trained network with its preprocessing: scans in, masks out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 
@@ -18,6 +18,15 @@ BATCH = 8
 _NEVER = -30.0
 
 
+def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
+    """The index of the highest plane at each pixel, several times as fast as `argmax`."""
+    mask, best = np.zeros(planes[0].shape, np.uint8), planes[0].copy()
+    for number, plane in enumerate(planes[1:], start=1):
+        mask[plane > best] = number
+        np.maximum(best, plane, out=best)
+    return mask
+
+
 @dataclass(frozen=True)
 class Segmenter:
     network: nn.Module
@@ -32,11 +41,7 @@ class Segmenter:
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, the most probable class of each pixel."""
         for odds in self._log_odds(scans):
-            mask, best = np.zeros(odds[0].shape, np.uint8), np.zeros_like(odds[0])
-            for number, plane in enumerate(odds, start=1):  # several times as fast as argmax across planes
-                mask[plane > best] = number
-                np.maximum(best, plane, out=best)
-            yield mask
+            yield most_likely([np.zeros_like(odds[0]), *odds])
 
     def _log_odds(self, scans: Iterable[Scan]) -> Iterator[list[np.ndarray]]:
         """Each class against the background. Unlike saturated probabilities, these resize to smooth edges."""

@@ -1,18 +1,36 @@
 """Layers that several networks share."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 from torch.nn import functional
 
 
 def conv_norm_relu(
-    inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, bias: bool = True
+    inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, bias: bool = True, dims: int = 2
 ) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=bias)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    conv, norm = (nn.Conv3d, nn.BatchNorm3d) if dims == 3 else (nn.Conv2d, nn.BatchNorm2d)
+    padding = dilation * (kernel // 2)
+    return nn.Sequential(
+        conv(inputs, outputs, kernel, padding=padding, dilation=dilation, bias=bias),
+        norm(outputs),
+        nn.ReLU(inplace=True),
+    )
 
 
-def double_conv(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(*conv_norm_relu(inputs, outputs), *conv_norm_relu(outputs, outputs))
+def double_conv(inputs: int, outputs: int, dims: int = 2) -> nn.Sequential:
+    return nn.Sequential(
+        *conv_norm_relu(inputs, outputs, dims=dims), *conv_norm_relu(outputs, outputs, dims=dims)
+    )
+
+
+def at_any_size(run: Callable[[Tensor], Tensor], x: Tensor, multiple: int) -> Tensor:
+    """Run a network on `x` padded to sides of that multiple, and cut the padding from its output."""
+    lacking = [-side % multiple for side in x.shape[2:]]
+    if not any(lacking):
+        return run(x)
+    padded = functional.pad(x, [n for side in reversed(lacking) for n in (0, side)], "replicate")
+    return run(padded)[(..., *map(slice, x.shape[2:]))]
 
 
 def resized(features: Tensor, like: Tensor) -> Tensor:
@@ -23,7 +41,7 @@ def resized(features: Tensor, like: Tensor) -> Tensor:
 def he_normal(network: nn.Module) -> None:
     """Draw weights from N(0, 2 / fan-in) and zero the biases (He et al. 2015)."""
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
+        if isinstance(layer, nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d | nn.ConvTranspose3d | nn.Linear):
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
@@ -36,7 +54,7 @@ def expect_background(network: nn.Module) -> None:
     """
     *_, head = network, *network.children()
     for layer in head.modules():
-        if isinstance(layer, nn.Conv2d) and layer.bias is not None:
+        if isinstance(layer, nn.Conv2d | nn.Conv3d) and layer.bias is not None:
             nn.init.zeros_(layer.bias)
             layer.bias.data[0] = 3
 

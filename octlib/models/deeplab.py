@@ -1,37 +1,58 @@
 """DeepLabv3+ (Chen et al. 2018)."""
 
+from typing import Any, Literal
+
 import torch
 from torch import Tensor, nn
 
 from octlib.models.blocks import conv_norm_relu, resized
 
 
-class DeepLabV3Plus(nn.Module):
-    """Atrous spatial pyramid pooling on ResNet-50's stride-16 stage, and a decoder from its stride-4 stage.
+def _encoder(name: str, shrink: int, imagenet: bool, inputs: int) -> Any:
+    """A timm network that returns its features at strides 4 and 16."""
+    import timm
 
-    Leaving out ResNet's last stage gives the 17.8 million parameters that Sharma et al. report.
+    if name == "resnet50":
+        options: dict[str, Any] = {
+            "channels": [n // shrink for n in (64, 128, 256, 512)],
+            "out_indices": (1, 3),
+        }
+    else:
+        a, b, c, d, e, f = (n // shrink for n in (128, 256, 728, 1024, 1536, 2048))
+        entry = [
+            {"in_chs": before, "out_chs": after, "stride": 2} for before, after in ((64, a), (a, b), (b, c))
+        ]
+        middle = [{"in_chs": c, "out_chs": c, "stride": 1} for _ in range(max(1, 16 // shrink))]
+        last = {"in_chs": d, "out_chs": (e, e, f), "stride": 1, "no_skip": True, "start_with_relu": False}
+        blocks = [*entry, *middle, {"in_chs": c, "out_chs": (c, d, d), "stride": 2}, last]
+        options = {"block_cfg": blocks, "output_stride": 16, "out_indices": (1, 4)}
+    timm_name = {"resnet50": "resnet50.a1_in1k", "xception": "xception65"}[name]
+    return timm.create_model(timm_name, pretrained=imagenet, features_only=True, in_chans=inputs, **options)
+
+
+class DeepLabV3Plus(nn.Module):
+    """Atrous spatial pyramid pooling (rates 6, 12, 18) at stride 16, and a decoder from stride 4.
 
     Args:
         width: the channels of the pyramid and the decoder.
-        shrink: divides the encoder's widths.
-        imagenet: start the encoder from timm's `resnet50.a1_in1k`, a 100 MB download. Needs `shrink=1`.
+        shrink: divides the encoder's widths, and the number of Xception's middle blocks.
+        imagenet: start the encoder from timm's ImageNet weights, a 100 MB download. Needs `shrink=1`.
+        encoder: ResNet-50 without its last stage, which gives the 17.8 million parameters that Sharma et al.
+            report; or the aligned Xception-65.
     """
 
     def __init__(
-        self, width: int = 256, shrink: int = 1, imagenet: bool = False, inputs: int = 1, outputs: int = 1
+        self,
+        width: int = 256,
+        shrink: int = 1,
+        imagenet: bool = False,
+        inputs: int = 1,
+        outputs: int = 1,
+        encoder: Literal["resnet50", "xception"] = "resnet50",
     ) -> None:
-        import timm
-
         super().__init__()
-        self.encoder = timm.create_model(
-            "resnet50.a1_in1k",
-            pretrained=imagenet,
-            features_only=True,
-            out_indices=(1, 3),
-            in_chans=inputs,
-            channels=[channels // shrink for channels in (64, 128, 256, 512)],
-        )
-        fine, coarse, detail = 256 // shrink, 1024 // shrink, width * 3 // 16
+        self.encoder = _encoder(encoder, shrink, imagenet, inputs)
+        (fine, coarse), detail = self.encoder.feature_info.channels(), width * 3 // 16
         atrous = [conv_norm_relu(coarse, width, dilation=rate, bias=False) for rate in (6, 12, 18)]
         self.pyramid = nn.ModuleList([conv_norm_relu(coarse, width, 1, bias=False), *atrous])
         # No batch norm on the pooled branch: a batch of one image would give it a single value.

@@ -1,18 +1,23 @@
 """One configurable U-Net (Ronneberger et al. 2015)."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from octlib.models.blocks import ChannelAttention, double_conv, he_normal
+from octlib.models.blocks import ChannelAttention, at_any_size, double_conv, he_normal
+
+_LAYERS: dict[int, Any] = {
+    2: (nn.Conv2d, nn.ConvTranspose2d, nn.MaxPool2d),
+    3: (nn.Conv3d, nn.ConvTranspose3d, nn.MaxPool3d),
+}
 
 
 class UNet(nn.Module):
     """An encoder and a decoder of (convolution, batch norm, ReLU) pairs, joined by skip connections.
 
-    Returns logits. The input's sides must be multiples of 2 ** len(encoder).
+    Returns logits, for an input of any size.
 
     Args:
         encoder, bottleneck, decoder: channels at each level. The decoder mirrors the encoder by default.
@@ -20,6 +25,7 @@ class UNet(nn.Module):
         merge: how a skip connection joins the decoder.
         attention: which blocks end in channel attention; "paths" leaves out the bottleneck.
         dropout: the element-wise rate after each pooling and each merge.
+        dims: 2 for images, or 3 for volumes, which take no attention.
     """
 
     def __init__(
@@ -33,30 +39,39 @@ class UNet(nn.Module):
         dropout: float = 0,
         inputs: int = 1,
         outputs: int = 1,
+        dims: Literal[2, 3] = 2,
     ) -> None:
         super().__init__()
 
         def block(before: int, after: int, attend: bool = attention != "none") -> nn.Sequential:
-            return nn.Sequential(*double_conv(before, after), *([ChannelAttention(after)] if attend else []))
+            return nn.Sequential(
+                *double_conv(before, after, dims), *([ChannelAttention(after)] if attend else [])
+            )
 
+        conv, transposed, pool = _LAYERS[dims]
         self.add = merge == "add"
-        self.pool, self.dropout = nn.MaxPool2d(2), nn.Dropout(dropout)
+        self.pool, self.dropout = pool(2), nn.Dropout(dropout)
         self.encoder = nn.ModuleList(map(block, [inputs, *encoder], encoder))
         self.bottleneck = block(encoder[-1], bottleneck, attention == "all")
         self.up, self.decoder = nn.ModuleList(), nn.ModuleList()
         width = bottleneck
         for skip, after in zip(encoder[::-1], decoder or encoder[::-1], strict=True):
             if up == "transposed":
-                self.up.append(nn.ConvTranspose2d(width, skip, 3, stride=2, padding=1, output_padding=1))
+                self.up.append(transposed(width, skip, 3, stride=2, padding=1, output_padding=1))
                 width = skip
             else:
                 self.up.append(nn.Upsample(scale_factor=2))
             self.decoder.append(block(width if self.add else width + skip, after))
             width = after
-        self.head = nn.Conv2d(width, outputs, 3, padding=1)
+        self.head = conv(width, outputs, 3, padding=1)
         he_normal(self)
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.ndim == 5:  # slices go last: torch takes its fast CPU path only if the leading axes are long
+            return at_any_size(self._levels, x.movedim(2, -1), 2 ** len(self.encoder)).movedim(-1, 2)
+        return at_any_size(self._levels, x, 2 ** len(self.encoder))
+
+    def _levels(self, x: Tensor) -> Tensor:
         skips = []
         for block in self.encoder:
             skips.append(block(x))

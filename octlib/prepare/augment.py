@@ -31,22 +31,19 @@ class Augmentation:
     crop: int | None = None
 
     def __call__(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Change (batch, channel, row, column) images. Targets that are maps move with them."""
+        """Change images, or all the slices of each volume alike. Targets that are maps move with them."""
         if self.flip_x or self.flip_y or self.rotate or self.zoom or self.shift or self.crop:
             grid = self._grid(images)
-            images = functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
-            if targets.ndim == images.ndim:
-                targets = functional.grid_sample(
-                    targets, grid, padding_mode="reflection", align_corners=False
-                )
+            images, targets = _sampled(images, grid), _sampled(targets, grid) if targets.ndim > 1 else targets
         if self.contrast:
-            gain, offset = self.contrast * (2 * torch.rand(2, len(images), 1, 1, 1, device=images.device) - 1)
+            draws = torch.rand(2, len(images), *[1] * (images.ndim - 1), device=images.device)
+            gain, offset = self.contrast * (2 * draws - 1)
             images = images * (1 + gain) + offset
         return images, targets
 
     def _grid(self, images: Tensor) -> Tensor:
         """Where each output pixel looks. The map is built in pixels, so a rotation never shears."""
-        count, _, height, width = images.shape
+        count, *_, height, width = images.shape
         source = images.new_tensor([width, height])
         columns, rows = min(self.crop or width, width), min(self.crop or height, height)
         window = images.new_tensor([columns, rows])
@@ -64,3 +61,10 @@ class Augmentation:
         centre = (2 * corner + window) / source - 1 + 2 * self.shift * uniform(2) * warped[:, None]
         theta = torch.cat([matrix, centre[:, :, None]], dim=2)
         return functional.affine_grid(theta, [count, 1, rows, columns], align_corners=False)
+
+
+def _sampled(planes: Tensor, grid: Tensor) -> Tensor:
+    moved = functional.grid_sample(
+        planes.flatten(1, -3), grid, padding_mode="reflection", align_corners=False
+    )
+    return moved.unflatten(1, planes.shape[1:-2])

@@ -62,8 +62,10 @@ def _forward(network: nn.Module, batch: Batch, recipe: Recipe, tally: Tally) -> 
     with torch.autocast(device.type, precision, enabled=precision != torch.float32):
         logits = network(batch.images)
     logits = logits.float().contiguous()
-    loss = recipe.loss(logits, batch)
-    tally.add(loss, logits, batch)
+    # Under deep supervision a network stacks several outputs along a new first axis, the final one first.
+    outputs = logits if logits.ndim > max(2, batch.targets.ndim) else logits[None]
+    loss = torch.stack([recipe.loss(output, batch) for output in outputs]).mean()
+    tally.add(loss, outputs[0], batch)
     return loss
 
 

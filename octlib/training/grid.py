@@ -37,6 +37,12 @@ class Task:
         validation = segmentation_examples(self.split.validation, self.preprocessing)
         return Windows(train, self.window) if self.window else train, validation
 
+    def example_pixels(self) -> int:
+        return (self.window or self.preprocessing.size) ** 2
+
+    def segmenter(self, network: nn.Module) -> Segmenter:
+        return Segmenter(network, self.preprocessing, self.split.train.classes)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -70,8 +76,8 @@ class Job:
 
     def pixels_per_epoch(self) -> int:
         """A rough measure of the work in an epoch."""
-        side = self.recipe.augmentation.crop or self.task.window or self.task.preprocessing.size
-        return self.recipe.steps_per_epoch(len(self.task.split.train)) * self.recipe.batch_size * side**2
+        pixels = (self.recipe.augmentation.crop or 0) ** 2 or self.task.example_pixels()
+        return self.recipe.steps_per_epoch(len(self.task.split.train)) * self.recipe.batch_size * pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +86,7 @@ class Trained:
     training: Training
 
     def segmenter(self, stopping: Stopping) -> Segmenter:
-        task = self.job.task
-        return Segmenter(self.training.network(stopping), task.preprocessing, task.split.train.classes)
+        return self.job.task.segmenter(self.training.network(stopping))
 
     def save(self, folder: Path, stopping: Stopping) -> None:
         data = self.job.task.split.train

@@ -18,6 +18,7 @@ class Recipe:
     rate: the learning rate, or its peak.
     schedule: "cosine" warms up over the first 5% of steps and falls to 0. "cyclic" climbs from a tenth
         of `rate` to `rate` and back every `cycle` epochs, while momentum falls and climbs (Smith 2018).
+        "decay" falls exponentially to a tenth.
     momentum: SGD's lowest and highest momentum. Outside a cyclic schedule it stays at their mean.
     monitor: what picks the best epoch: the validation loss, or the validation score.
     patience: early stopping triggers after this many epochs without a better one.
@@ -30,7 +31,7 @@ class Recipe:
     loss: Loss = dice
     steps: int | None = None
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"
-    schedule: Literal["constant", "cosine", "cyclic"] = "constant"
+    schedule: Literal["constant", "cosine", "cyclic", "decay"] = "constant"
     cycle: int = 4
     momentum: tuple[float, float] = (0.9, 0.9)
     weight_decay: float = 0
@@ -50,8 +51,10 @@ class Recipe:
             climb = 1 - abs(2 * (epoch / self.cycle % 1) - 1)
             return self.rate * (0.1 + 0.9 * climb), high - (high - low) * climb
         done = epoch / self.epochs
-        share = min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2 if self.schedule == "cosine" else 1
-        return self.rate * share, (low + high) / 2
+        cosine = min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
+        return self.rate * {"constant": 1, "cosine": cosine, "decay": 0.1**done}[self.schedule], (
+            low + high
+        ) / 2
 
     def build_optimiser(self, parameters: Iterable[torch.nn.Parameter]) -> torch.optim.Optimizer:
         if self.optimiser == "sgd":

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from octlib.viz.style import GREY, colour, panels
+from octlib.viz.style import GREY, colour, line, panels
 
 
 def forest(estimates: pd.DataFrame, row: str, panel: str, label: str) -> Figure:
@@ -22,21 +22,23 @@ def forest(estimates: pd.DataFrame, row: str, panel: str, label: str) -> Figure:
         one.hlines(part[row], part.low, part.high, colors=paints)
         one.scatter(part.estimate, part[row], c=paints, s=18)
         one.axvline(0, color=GREY, lw=0.7)
-        one.set(title=f"{title} (n={part['count'].max()})", xlabel=label, ymargin=0.1)
+        one.set(title=f"{title} (n={part['count'].min()})", xlabel=label, ymargin=0.1)
     axes[0, 0].invert_yaxis()
     return figure
 
 
-def trends(estimates: pd.DataFrame, x: str, panel: str, x_label: str, y_label: str) -> Figure:
+def trends(
+    estimates: pd.DataFrame, x: str, panel: str, x_label: str, y_label: str, share_y: bool = True
+) -> Figure:
     """A line for each model over the levels of `x`, with intervals."""
     parts = estimates.groupby(panel, sort=False)
-    figure, axes = panels(1, parts.ngroups, 11 / max(2.5, parts.ngroups), 3.2, sharey=True)
+    figure, axes = panels(1, parts.ngroups, min(6.5, 11 / parts.ngroups), 3.2, sharey=share_y)
     for one, (title, part) in zip(axes.flat, parts, strict=True):
         levels = part.drop_duplicates(x)
         places = {name: place for place, name in enumerate(levels[x])}
         for index, (model, rows) in enumerate(part.groupby("model", sort=False)):
             at = rows[x].map(places) + 0.06 * (index - part.model.nunique() / 2)
-            one.plot(at, rows.estimate, "o-", ms=4, lw=1, color=colour(model), label=model)
+            one.plot(at, rows.estimate, "o" + line(model), ms=4, lw=1, color=colour(model), label=model)
             one.vlines(at, rows.low, rows.high, color=colour(model), lw=1)
         one.set_xticks(range(len(levels)), levels[x] + "\nn=" + levels["count"].astype(str), fontsize=8)
         one.set(title=title, xlabel=x_label)

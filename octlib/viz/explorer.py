@@ -17,12 +17,12 @@ from octlib.viz.scans import class_outlines, picture
 
 
 class Explorer:
-    """The reference beside a model's outline, with controls for the model, the case and the threshold.
+    """The reference beside a model's outline, with controls for the model, case, threshold and slice.
 
     Args:
         cases: rows of `cases.csv`, from which the cases are ranked.
         read: a case's name to its scan.
-        predict: a model's and a case's name to probabilities, background first.
+        predict: a model's and a case's name to probabilities at any resolution, background first.
     """
 
     def __init__(
@@ -34,16 +34,17 @@ class Explorer:
         aspect: float | None = None,
     ) -> None:
         self.classes, self.aspect = classes, aspect
-        self.read, self.predict = lru_cache(8)(read), lru_cache(8)(predict)
+        self.read, self.predict = lru_cache(2)(read), lru_cache(2)(predict)
         self.scores = cases.assign(dice=dice(cases)).groupby(["model", "case"], sort=False).dice.mean()
         self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
         self.worst_first = widgets.Checkbox(True, description="worst first")
         self.case = widgets.Dropdown(options=self._ranked(), description="case")
         self.threshold = widgets.FloatSlider(0.5, min=0.01, max=0.99, step=0.01, description="threshold")
+        self.depth = widgets.FloatSlider(50, min=0, max=100, step=0.25, description="slice (%)")
         self.image, self.caption = widgets.Image(format="png"), widgets.HTML()
         self.model.observe(lambda _: self._rank(self.case.value), "value")
         self.worst_first.observe(lambda _: self._rank(None), "value")
-        for control in (self.case, self.threshold):
+        for control in (self.case, self.threshold, self.depth):
             control.observe(lambda _: self.draw(), "value")
         self.draw()
 
@@ -63,6 +64,16 @@ class Explorer:
         if self.case.value is None:
             return
         scan, planes = self.read(self.case.value), self.predict(self.model.value, self.case.value)
+        if scan.pixels.ndim == 3:
+            index = round(self.depth.value / 100 * (len(scan.pixels) - 1))
+            where, scan, planes = (
+                f", slice {index + 1} of {len(scan.pixels)}",
+                scan.slice(index),
+                planes[:, index],
+            )
+        else:
+            where, planes = "", planes.reshape(len(planes), *planes.shape[-2:])
+        self.depth.layout.display = None if where else "none"
         called = (1 + planes[1:].argmax(axis=0)) * (1 - planes[0] > self.threshold.value)
         sides = [
             picture(scan.pixels, class_outlines(m, self.classes), self.aspect)
@@ -70,17 +81,16 @@ class Explorer:
         ]
         self.image.value = cv2.imencode(".png", np.hstack(sides)[:, :, ::-1])[1].tobytes()
         sizes = (
-            f"{name}: {np.sum(scan.mask == k)} px against {np.sum(called == k)} px"
+            f"{name}: {np.mean(scan.mask == k):.2%} against {np.mean(called == k):.2%} of the scan"
             for k, name in enumerate(self.classes, start=1)
         )
-        self.caption.value = html.escape(
-            f"{self.case.value}. Reference left, {self.model.value} right. {'; '.join(sizes)}"
-        )
+        text = f"{self.case.value}{where}. Reference left, {self.model.value} right. {'; '.join(sizes)}"
+        self.caption.value = html.escape(text)
 
     def _ipython_display_(self) -> None:
         """The widgets, with a still picture for viewers that cannot show them. A batch run gets only that."""
         controls = widgets.HBox([self.model, self.case, self.threshold, self.worst_first])
-        live = widgets.VBox([controls, self.image, self.caption])._repr_mimebundle_()
+        live = widgets.VBox([controls, self.depth, self.image, self.caption])._repr_mimebundle_()
         still = Image(bytes(self.image.value))._repr_mimebundle_()[0]
         display(
             still | {"text/plain": self.caption.value} | ({} if os.environ.get("OCTLIB_BATCH") else live),

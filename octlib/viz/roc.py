@@ -5,7 +5,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from octlib.viz.style import BLUE, GREY, ORANGE, colour, panels
+from octlib.viz.style import BLUE, GREY, ORANGE, colour, line, panels
+
+
+def _with_auc(model: str, area: pd.Series) -> str:
+    return f"{model}: {area.estimate:.2f}" + (
+        f" ({area.low:.2f} to {area.high:.2f})" if pd.notna(area.low) else ""
+    )
 
 
 def roc_panels(scores: pd.DataFrame, areas: pd.DataFrame, histogram_of: str) -> Figure:
@@ -17,8 +23,7 @@ def roc_panels(scores: pd.DataFrame, areas: pd.DataFrame, histogram_of: str) -> 
     found = areas.set_index(["measure", "model"])
     for (curves, histogram), (measure, part) in zip(axes.T, measures, strict=True):
         for model, rows in part.groupby("model", sort=False):
-            area = found.loc[(measure, model)]
-            label = f"{model}: {area.estimate:.2f} ({area.low:.2f} to {area.high:.2f})"
+            label = _with_auc(model, found.loc[(measure, model)])
             curves.plot(*roc_curve(rows.truth, rows.score)[:2], color=colour(str(model)), lw=1.2, label=label)
         curves.plot([0, 1], [0, 1], color=GREY, lw=0.5, ls=":")
         curves.set(title=measure, xlabel="1 - specificity", ylabel="sensitivity")
@@ -40,4 +45,31 @@ def roc_panels(scores: pd.DataFrame, areas: pd.DataFrame, histogram_of: str) -> 
         histogram.yaxis.set_major_locator(MaxNLocator(integer=True))
         histogram.set_ymargin(0.25)
     axes[1, 0].legend(loc="upper right")
+    return figure
+
+
+def detection_panels(amounts: pd.DataFrame, areas: pd.DataFrame) -> Figure:
+    """For each `label`, how well a model's amount (`first`) tells if the reference (`second`) has any."""
+    from sklearn.metrics import roc_curve
+
+    labels, found = amounts.groupby("label", sort=False), areas.set_index(["label", "model"])
+    figure, axes = panels(1, labels.ngroups, 3.5, 3.1, sharex=True, sharey=True)
+    for one, (label, part) in zip(axes.flat, labels, strict=True):
+        for model, rows in part.groupby("model", sort=False):
+            title = f"{label}: present in {np.sum(rows.second > 0)} of {len(rows)}"
+            one.set(title=title, xlabel="1 - specificity")
+            if (label, model) in found.index:
+                text = _with_auc(model, found.loc[(label, model)])
+                one.plot(
+                    *roc_curve(rows.second > 0, rows["first"])[:2],
+                    line(model),
+                    color=colour(model),
+                    label=text,
+                )
+                one.legend(loc="lower right", fontsize=7)
+        if not one.lines:
+            one.text(
+                0.5, 0.5, "needs cases with and without", ha="center", color=GREY, transform=one.transAxes
+            )
+    axes[0, 0].set_ylabel("sensitivity")
     return figure

@@ -28,6 +28,14 @@ _COLOURS = {
     "LWBNA_Unet": RED,
     "DeepLabv3+": GREEN,
     "U-Net": BLUE,
+    "trained on Cirrus": INDIGO,
+    "trained on Spectralis": ORANGE,
+    "trained on Topcon": GREEN,
+    "all pairs": BLACK,
+    "fused": BLACK,
+    "patches": BLUE,
+    "larger patches": ORANGE,
+    "SegNet": WINE,
     "U-Net3+": GREEN,
     "Swin-UNETR-24": ORANGE,
     "Swin-UNETR-48": PINK,
@@ -66,6 +74,11 @@ def colour(name: str) -> str:
     """A variant, such as "Unet, MSE", has its model's colour."""
     base = name.partition(",")[0]
     return _COLOURS.get(base) or _SPARE[zlib.crc32(base.encode()) % len(_SPARE)]
+
+
+def line(name: str) -> str:
+    """The format of a model's line: dashed for one that is trained on patches."""
+    return "--" if name.endswith(", patch") else "-"
 
 
 def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, np.ndarray]:

@@ -1,5 +1,6 @@
-"""What the Swin-UNETR notebook asks of a data set, and measures on its masks."""
+"""What the lesion notebooks ask of a data set, and measure on its masks."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +14,11 @@ from octlib.errors import OctlibError
 
 
 def lesion_data(data: Dataset) -> Dataset:
-    """The B-scans in which some class is labelled."""
+    """The cases in which some class is labelled."""
     labelled = data.subset(case for case in data if case.labelled)
     if not labelled.cases:
         raise OctlibError(f"'{data.name}' has no marked lesions. Give its scans masks, as in docs/data.md.")
-    return labelled.b_scans()
+    return labelled
 
 
 def coverage(data: Dataset) -> pd.DataFrame:
@@ -76,3 +77,18 @@ def lesion_table(cases: pd.DataFrame) -> pd.DataFrame:
     )
     found = pd.DataFrame(rows.pop("lesions").tolist(), columns=["area", "found"])
     return rows.reset_index(drop=True).join(found)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """How much of a class each mask holds: its volume or area in a data set's `unit()`."""
+
+    unit: str
+
+    def __call__(self, truth: np.ndarray, predicted: np.ndarray, scan: Scan) -> dict[str, Any]:
+        pixel = math.prod(scan.spacing_mm or ()) if self.unit == "mm" else 1
+        amounts = {
+            "amount": pixel * np.count_nonzero(predicted),
+            "manual_amount": pixel * np.count_nonzero(truth),
+        }
+        return {"unit": f"mm{truth.ndim}" if self.unit == "mm" else "px", **amounts}

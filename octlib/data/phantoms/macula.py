@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from octlib.data.phantoms.eye import INDEX, draw_eye
-from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan
+from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan, volume
 from octlib.data.phantoms.store import stored
 from octlib.data.types import Case, Dataset, Scan
 
@@ -30,16 +30,43 @@ def fluid_phantom(scans: int, coarser: int = 1) -> Dataset:
 
 
 def _draw_fluid(coarser: int, index: int) -> Scan:
-    volume, number = divmod(index, SLICES)
-    patient, visit = divmod(volume, VISITS)
+    acquisition, number = divmod(index, SLICES)
+    patient, visit = divmod(acquisition, VISITS)
     scanner = SCANNERS[patient % len(SCANNERS)]
     slices, rows, columns = scanner.shape
     weights = np.exp(-0.5 * (np.linspace(-3, 3, slices) / 0.75) ** 2)  # an SD of 0.75 mm about the middle
-    chosen = np.random.default_rng([7, volume]).choice(
+    chosen = np.random.default_rng([7, acquisition]).choice(
         slices, SLICES, replace=False, p=weights / weights.sum()
     )
     scanner = scanner.sampling((slices, rows // coarser, columns // coarser))
-    return b_scan(draw_eye(patient, visit), scanner, int(chosen[number]), volume)[0]
+    return b_scan(draw_eye(patient, visit), scanner, int(chosen[number]), acquisition)[0]
+
+
+def volume_phantom(volumes: int, shape: tuple[int, ...] = ()) -> Dataset:
+    """That many volumes from each scanner, one a patient, in its own geometry or all of one `shape`."""
+    reader = stored(partial(_draw_volume, shape))
+    cases = (
+        Case(f"p{i:03}", f"p{i:03}", reader(i), FLUIDS, vendor=SCANNERS[i % len(SCANNERS)].name)
+        for i in range(volumes * len(SCANNERS))
+    )
+    return Dataset("phantom", tuple(cases), FLUIDS, synthetic=True)
+
+
+def _draw_volume(shape: tuple[int, ...], patient: int) -> Scan:
+    """A small volume is drawn three times as finely in depth, so that thin layers blur and do not vanish."""
+    scanner, eye = SCANNERS[patient % len(SCANNERS)], draw_eye(patient)
+    if not shape:
+        return volume(eye, scanner, patient)
+    slices, rows, columns = shape
+    louder = max(1, 0.4 * np.sqrt(512 * 512 / (rows * columns)))  # keeps some speckle to denoise
+    fine = volume(
+        eye, replace(scanner, shape=(slices, 3 * rows, columns), speckle=louder * scanner.speckle), patient
+    )
+    pixels = fine.pixels.reshape(slices, rows, 3, columns).mean(axis=2).astype(np.uint8)
+    boundaries = (np.asarray(fine.boundaries) - 1) / 3
+    return Scan(
+        pixels, scanner.sampling((slices, rows, columns)).spacing_mm, fine.labels()[:, 1::3], boundaries
+    )
 
 
 def rnfl_phantom(scans: int) -> Dataset:

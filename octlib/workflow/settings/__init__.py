@@ -3,9 +3,14 @@
 from octlib.errors import unknown
 from octlib.workflow.settings.base import Settings
 from octlib.workflow.settings.lwbna import LwbnaSettings
+from octlib.workflow.settings.patches import PatchesSettings
 from octlib.workflow.settings.swin_unetr import SwinSettings
 
-NOTEBOOKS: dict[str, type[Settings]] = {"lwbna": LwbnaSettings, "swin_unetr": SwinSettings}
+NOTEBOOKS: dict[str, type[Settings]] = {
+    "lwbna": LwbnaSettings,
+    "swin_unetr": SwinSettings,
+    "patches": PatchesSettings,
+}
 
 
 def settings_of(notebook: str) -> type[Settings]:

@@ -1,0 +1,121 @@
+"""Prediction in overlapping windows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from octlib.data.types import Scan
+from octlib.inference.device import pick_device, place
+from octlib.inference.logits import with_background
+from octlib.inference.segmenter import Segmenter, most_likely
+from octlib.prepare.layout import Layout, as_volume, starts
+from octlib.prepare.view import resize
+
+BATCH_PIXELS = 2**17
+_SHIFT = 3  # odd, so that shifted copies meet the pooling grid in different ways
+
+
+def sliding(
+    predict: Callable[[Tensor], Tensor], image: Tensor, side: int, corners: Iterable[tuple[int, int]]
+) -> Tensor:
+    """The mean of `predict` over square windows of a (channel, [slice,] row, column) image."""
+    windows = [(..., slice(top, top + side), slice(left, left + side)) for top, left in corners]
+    batch = max(1, BATCH_PIXELS // image[0][windows[0]].numel())
+    total, visits = None, image.new_zeros(image.shape[-2:])
+    for first in range(0, len(windows), batch):
+        some = windows[first : first + batch]
+        for window, output in zip(
+            some, predict(torch.stack([image[window] for window in some])), strict=True
+        ):
+            total = image.new_zeros(len(output), *image.shape[1:]) if total is None else total
+            total[window] += output
+            visits[window] += 1
+    assert total is not None
+    return total.div_(visits)
+
+
+def tiled(predict: Callable[[Tensor], Tensor], image: Tensor, side: int, overlap: float) -> Tensor:
+    """Windows on a regular grid, as in MONAI's sliding-window inference."""
+    return sliding(
+        predict, image, side, product(*(starts(length, side, overlap) for length in image.shape[-2:]))
+    )
+
+
+def shifted(predict: Callable[[Tensor], Tensor], image: Tensor, overlap: float) -> Tensor:
+    """Overlap averaging for a network that sees whole images: windows of that size, a few pixels apart."""
+    offsets, side = range(0, _SHIFT * round(1 / (1 - overlap)), _SHIFT), image.shape[-1]
+    before = offsets[-1] // 2
+    padded = functional.pad(image, (before, offsets[-1] - before) * 2, "replicate")
+    return sliding(predict, padded, side, product(offsets, offsets))[
+        ..., before : before + side, before : before + side
+    ]
+
+
+def closed(mask: np.ndarray, radii: tuple[int, int]) -> np.ndarray:
+    """Close each class with an ellipse of these (row, column) radii. No class takes another's pixels."""
+    ellipse, mask = (
+        cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radii[1] + 1, 2 * radii[0] + 1)),
+        mask.copy(),
+    )
+    for number in range(1, mask.max() + 1):
+        mask[
+            (cv2.morphologyEx((mask == number).astype(np.uint8), cv2.MORPH_CLOSE, ellipse) > 0) & (mask == 0)
+        ] = number
+    return mask
+
+
+@dataclass(frozen=True)
+class SlidingSegmenter(Segmenter):
+    """For volumes or single B-scans. It holds one volume at a time, at the network's resolution."""
+
+    preprocessing: Layout
+
+    def coarse(self, scan: Scan) -> np.ndarray:
+        """Probabilities at the network's resolution: (1 + classes, slices, size, size)."""
+        layout, device = self.preprocessing, pick_device()
+        network, volume = place(self.network, device).eval(), layout(scan).image
+
+        def predict(windows: Tensor) -> Tensor:
+            return with_background(network(windows)).contiguous().softmax(dim=1)
+
+        @torch.no_grad()
+        def averaged(array: np.ndarray) -> np.ndarray:
+            image = torch.from_numpy(array).to(device)
+            whole = layout.side == layout.size
+            mean = (
+                shifted(predict, image, layout.overlap)
+                if whole
+                else tiled(predict, image, layout.side, layout.overlap)
+            )
+            return mean.cpu().numpy()
+
+        if layout.mode == "3D":
+            return averaged(volume[None])
+        return np.stack([averaged(layout.slab(volume, index)) for index in range(len(volume))], axis=1)
+
+    def mask_from(self, coarse: np.ndarray, scan: Scan) -> np.ndarray:
+        """The mask on the scan's own pixels, after closing."""
+        layout, shape = self.preprocessing, scan.pixels.shape[-2:]
+        rows, columns = (round(layout.closing * side / layout.size) for side in shape)
+        mask = np.zeros(scan.pixels.shape, np.uint8)
+        for index, target in enumerate(as_volume(mask)):
+            if coarse[0, index].min() < 0.5:
+                target[:] = most_likely([resize(plane, shape) for plane in coarse[:, index]])
+                target[:] = closed(target, (rows, columns)) if layout.closing else target
+        return mask
+
+    def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
+        return (self.mask_from(self.coarse(scan), scan) for scan in scans)
+
+    def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
+        for scan in scans:
+            planes = [
+                [resize(plane, scan.pixels.shape[-2:]) for plane in volume] for volume in self.coarse(scan)
+            ]
+            yield np.reshape(planes, (-1, *scan.pixels.shape))

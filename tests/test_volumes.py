@@ -1,0 +1,119 @@
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from toys import RECIPE, disc, discs
+
+from octlib.data.splits import holdout
+from octlib.data.types import Case, Dataset, Scan
+from octlib.errors import OctlibError
+from octlib.inference.saved import load
+from octlib.models.deeplab import DeepLabV3Plus
+from octlib.models.segnet import SegNet
+from octlib.models.unet import UNet
+from octlib.prepare import bm3d
+from octlib.prepare.augment import Augmentation
+from octlib.prepare.layout import Layout
+from octlib.training.grid import Job, train_grid
+from octlib.training.volumes import Patches, VolumeTask
+
+CPU = torch.device("cpu")
+
+
+def ball(slices):
+    """Bright discs in all but the first slice."""
+    mask = np.stack([disc(32, 3 + index % 8) & (index > 0) for index in range(slices)])
+    return Scan(
+        (100 * mask + np.random.default_rng(slices).integers(0, 20, mask.shape)).astype(np.uint8),
+        None,
+        mask.view(np.uint8),
+    )
+
+
+def balls(*depths):
+    return Dataset("balls", tuple(Case(str(n), str(n), partial(ball, n), ("a",)) for n in depths), ("a",))
+
+
+def test_every_patch_of_every_slice_with_fluid_is_cut_with_its_target():
+    patches = Patches.of(balls(4, 6), Layout(32, "none", "2D", 16, 0.5), fluid_only=True)
+    assert len(patches) == (3 + 5) * 9 and len(Patches.of(balls(4, 6), patches.layout, False)) == 10 * 9
+    batch = patches.batch(np.arange(len(patches)), CPU)
+    assert torch.equal(batch.images > 1, batch.targets > 0)
+    assert patches.class_shares()[1] == pytest.approx(
+        (ball(4).mask.sum() + ball(6).mask.sum()) / (8 * 32 * 32)
+    )
+
+
+def test_a_volumes_ends_repeat_in_two_and_a_half_d():
+    images = Patches.of(balls(4), Layout(32, "none", "2.5D"), False).batch(np.arange(4), CPU).images
+    assert torch.equal(images[:, 0], images[[0, 0, 1, 2], 1]) and torch.equal(
+        images[:, 2], images[[1, 2, 3, 3], 1]
+    )
+
+
+def test_volumes_of_different_depths_share_a_batch_and_their_slices_move_together():
+    batch = Patches.of(balls(49, 64), Layout(32, "none", "3D"), True).batch(np.arange(2), CPU)
+    assert batch.images.shape == batch.targets.shape == (2, 1, 49, 32, 32)
+    stack = batch.images[:, :, :1].expand(-1, -1, 3, -1, -1)
+    moved, targets = Augmentation(rotate=30, shift=0.2)(stack, stack)
+    assert torch.equal(moved[:, :, 0], targets[:, :, 2]) and not torch.equal(moved, stack)
+
+
+@pytest.mark.parametrize("mode", ["2.5D", "3D"])
+def test_single_b_scans_are_refused_where_neighbours_are_needed(mode):
+    with pytest.raises(OctlibError, match="neighbouring slices"):
+        Patches.of(discs(2), Layout(32, "none", mode), False)
+
+
+def test_a_denoised_volume_is_cached_by_content_and_settings():
+    layout, scan = Layout(32), ball(2)
+    written = layout.pixels(scan).path.stat().st_mtime_ns
+    assert replace(layout, patch=16).pixels(ball(2)).path.stat().st_mtime_ns == written
+    others = [
+        layout.pixels(ball(3)),
+        replace(layout, denoiser="median").pixels(scan),
+        replace(layout, size=24).pixels(scan),
+    ]
+    assert len({stored.key for stored in [layout.pixels(scan), *others]}) == 4
+
+
+@pytest.mark.parametrize("sigma", [10, 25, 50])
+def test_bm3d_beats_non_local_means_and_estimates_the_noise(sigma):
+    clean = 90 + 60.0 * disc(70, 22)[:, :61] + 15 * np.sin(np.arange(61) / 2)
+    noisy = clean + np.random.default_rng(0).normal(0, sigma, clean.shape)
+    rival = cv2.fastNlMeansDenoising(noisy.clip(0, 255).astype(np.uint8), None, sigma)
+    assert bm3d.noise_level(noisy) == pytest.approx(sigma, rel=0.12)
+    assert np.std(bm3d.bm3d(noisy) - clean) < min(0.3 * sigma, np.std(rival - clean))
+
+
+def test_bm3d_keeps_flat_and_tiny_images():
+    assert bm3d.bm3d(np.full((5, 13), 80.0), sigma=3) == pytest.approx(80, abs=0.01)
+    assert not bm3d.bm3d(np.zeros((20, 20))).any()
+
+
+@pytest.mark.parametrize(
+    ("build", "shape"),
+    [
+        (partial(UNet, [4, 4, 4], 4, outputs=4), (37, 50)),
+        (partial(UNet, [4, 4], 4, outputs=4, dims=3), (7, 18, 21)),
+        (partial(SegNet, [4, 4, 4]), (37, 50)),
+        (partial(DeepLabV3Plus, 16, 16, outputs=4, encoder="xception"), (37, 50)),
+    ],
+)
+def test_networks_take_any_size(build, shape):
+    assert build()(torch.randn(2, 1, *shape)).shape == (2, 4, *shape)
+
+
+def test_a_3d_patch_model_learns_and_opens_with_its_layout(tmp_path):
+    task = VolumeTask(holdout(balls(4, 5, 6, 7), 0.2, 0.2), Layout(32, "median", "3D", 16, 0.5, closing=1))
+    job = Job(
+        "main", "toy", partial(UNet, encoder=[4], bottleneck=4, dims=3), task, replace(RECIPE, epochs=12)
+    )
+    train_grid([job], lambda _: None).one().save(tmp_path / "model", "fixed epochs")
+    model, scan = load(tmp_path / "model"), ball(9)
+    (mask,) = model.masks([scan])
+    assert model.preprocessing == task.preprocessing
+    assert 2 * (mask & scan.mask).sum() / (mask.sum() + scan.mask.sum()) > 0.7
