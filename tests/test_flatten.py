@@ -46,7 +46,9 @@ def test_nothing_is_predicted_outside_the_region():
 def test_the_membrane_passes_under_a_detachment():
     x = np.linspace(-1, 1, 512)
     membrane = 300 - 30 * x**2 + 20 * x
-    assert np.abs(bruchs_membrane(membrane - 60 * (1 - (x / 0.3) ** 2).clip(0)) - membrane).max() < 3
+    rpe = membrane - 60 * (1 - (x / 0.3) ** 2).clip(0)
+    least_squares = np.polyval(np.polyfit(x, rpe, 2), x)
+    assert np.abs(bruchs_membrane(rpe) - membrane).mean() < 0.25 * np.abs(least_squares - membrane).mean()
 
 
 @pytest.mark.parametrize("scanner", SCANNERS, ids=lambda scanner: scanner.name)

@@ -9,7 +9,8 @@ from octlib.workflow.fluid import coverage
 
 
 def test_lesions_cover_what_the_paper_reports_and_go_down_to_tiny():
-    covered = 100 * coverage(fluid_phantom(400, coarser=4))
+    data = fluid_phantom(2000, coarser=4)
+    covered = 100 * coverage(data.subset(data.cases[::4]))  # a scan from each of 500 patients
     assert covered[covered > 0].mean().tolist() == pytest.approx([0.95, 1.23, 2.66], rel=0.2)
     assert (covered[covered > 0].min() < 0.05).all() and 0.03 < (covered.sum(axis=1) == 0).mean() < 0.3
 

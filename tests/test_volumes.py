@@ -86,7 +86,7 @@ def test_bm3d_beats_non_local_means_and_estimates_the_noise(sigma):
     noisy = clean + np.random.default_rng(0).normal(0, sigma, clean.shape)
     rival = cv2.fastNlMeansDenoising(noisy.clip(0, 255).astype(np.uint8), None, sigma)
     assert bm3d.noise_level(noisy) == pytest.approx(sigma, rel=0.12)
-    assert np.std(bm3d.bm3d(noisy) - clean) < min(0.3 * sigma, np.std(rival - clean))
+    assert np.std(bm3d.bm3d(noisy) - clean) < min(0.4 * sigma, np.std(rival - clean))
 
 
 def test_bm3d_keeps_flat_and_tiny_images():

@@ -22,7 +22,7 @@ _SHIFT = 3  # odd, so that shifted copies meet the pooling grid in different way
 
 
 def sliding(
-    predict: Callable[[Tensor], Tensor], image: Tensor, side: int, corners: Iterable[tuple[int, int]]
+    predict: Callable[[Tensor], Tensor], image: Tensor, side: int, corners: Iterable[tuple[int, ...]]
 ) -> Tensor:
     """The mean of `predict` over square windows of a (channel, [slice,] row, column) image."""
     windows = [(..., slice(top, top + side), slice(left, left + side)) for top, left in corners]

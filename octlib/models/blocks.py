@@ -30,7 +30,7 @@ def at_any_size(run: Callable[[Tensor], Tensor], x: Tensor, multiple: int) -> Te
     if not any(lacking):
         return run(x)
     padded = functional.pad(x, [n for side in reversed(lacking) for n in (0, side)], "replicate")
-    return run(padded)[(..., *map(slice, x.shape[2:]))]
+    return run(padded)[tuple(slice(side) for side in (None, None, *x.shape[2:]))]
 
 
 def resized(features: Tensor, like: Tensor) -> Tensor:

@@ -27,5 +27,5 @@ class SegNet(nn.Module):
             x, where = functional.max_pool2d(block(x), 2, return_indices=True)
             places.append(where)
         for block in self.decoder:
-            x = block(functional.max_unpool2d(x, places.pop(), 2))
+            x = block(functional.max_unpool2d(x, places.pop(), (2, 2)))
         return self.head(x)
