@@ -8,9 +8,7 @@ ignores comments and line numbers. Installed libraries are hashed by name and ve
 import dis
 import hashlib
 import re
-import site
 import sys
-import sysconfig
 from functools import cache, cached_property, partial
 from importlib import import_module
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -18,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-_SITE_PACKAGES = (sysconfig.get_path("purelib"), *site.getsitepackages(), site.getusersitepackages())
 _CALLABLE_MEMBERS = (FunctionType, staticmethod, classmethod, property, cached_property)
 
 
@@ -36,7 +33,7 @@ def _library(module: str | None) -> str | None:
     package = sys.modules.get(top)
     if top in sys.stdlib_module_names:
         return top
-    if top != "octlib" and (getattr(package, "__file__", None) or "").startswith(_SITE_PACKAGES):
+    if top != "octlib" and re.search("(site|dist)-packages", getattr(package, "__file__", None) or ""):
         return f"{top} {getattr(package, '__version__', '')}"
     return None
 

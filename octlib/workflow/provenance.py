@@ -14,7 +14,17 @@ from octlib.inference.device import device_name, pick_device
 from octlib.training.grid import Grid
 from octlib.workflow.settings import Settings
 
-_PACKAGES = ("octlib", "torch", "monai", "timm", "numpy", "pandas", "opencv-python-headless", "statsmodels")
+_PACKAGES = (
+    "octlib",
+    "torch",
+    "monai",
+    "timm",
+    "numba",
+    "numpy",
+    "pandas",
+    "opencv-python-headless",
+    "statsmodels",
+)
 
 
 def _commit() -> str | None:
