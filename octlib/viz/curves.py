@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 from octlib.viz.style import BLACK, GREY, colour, panels
 
 
-def learning_curves(histories: pd.DataFrame) -> Figure:
-    """Every run of each model, with the epoch that early stopping keeps."""
+def learning_curves(histories: pd.DataFrame, early_stopping: bool = True) -> Figure:
+    """Every run of each model, and the epoch that early stopping keeps, if it is used."""
     models = histories.groupby("model", sort=False)
     figure, axes = panels(1, models.ngroups, min(3.2, 11.5 / models.ngroups), 3.0, sharey=True)
     for one, (model, runs) in zip(axes.flat, models, strict=True):
@@ -17,7 +17,7 @@ def learning_curves(histories: pd.DataFrame) -> Figure:
         for _, run in each:
             one.plot(run.epoch, run.train_score, color=GREY, lw=0.7, ls=":")
             one.plot(run.epoch, run.validation_score, color=paint, lw=1)
-        kept = runs[runs.epoch == runs.best_epoch]
+        kept = runs[(runs.epoch == runs.best_epoch) & early_stopping]
         one.plot(kept.epoch, kept.validation_score, "o", ms=4, mfc="white", mec=BLACK)
         one.set(title=f"{model} (n={each.ngroups})", xlabel="epoch")
         one.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -27,7 +27,7 @@ def learning_curves(histories: pd.DataFrame) -> Figure:
         Line2D([], [], color=BLACK, label="validation"),
         Line2D([], [], marker="o", ls="", ms=4, mfc="white", mec=BLACK, label="kept by early stopping"),
     ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3)
+    figure.legend(handles=keys if early_stopping else keys[:2], loc="outside upper center", ncols=3)
     return figure
 
 
