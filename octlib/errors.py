@@ -12,6 +12,10 @@ class MissingDataError(OctlibError):
     """A named data set is not on this machine. The message says how to get it."""
 
 
+class DivergedError(OctlibError):
+    """A training's loss stopped being finite."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> OctlibError:
     """The error for a misspelt name, with the nearest valid one."""
     names = sorted(known)

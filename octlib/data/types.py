@@ -93,13 +93,19 @@ class Dataset:
         """A case for each slice of each volume. Single B-scans stay as they are."""
 
         def slices(case: Case) -> list[Case]:
-            *count, _, _ = case.read().pixels.shape
-            indices = range(*count) if count else ()
+            pixels = case.read().pixels
+            if pixels.ndim == 2:
+                return [case]
             return [
-                replace(case, name=f"{case.name}/{i:03}", read=partial(_slice, case, i)) for i in indices
-            ] or [case]
+                replace(case, name=f"{case.name}/{i:03}", read=partial(_slice, case, i))
+                for i in range(len(pixels))
+            ]
 
         return self.subset(chain.from_iterable(map(slices, self)))
+
+    def labelled(self) -> np.ndarray:
+        """Whether each class was looked for in each case: (case, class)."""
+        return np.array([[name in case.labelled for name in self.classes] for case in self])
 
     def unit(self) -> str:
         """Lengths are in "mm" only if every scan has a spacing, so that a column has one unit. Else "px"."""

@@ -60,5 +60,4 @@ def segmentation_examples(data: Dataset, preprocessing: Preprocessing) -> Arrays
         view = preprocessing(scan)
         images.append(view.image[None].astype(np.float16))
         targets.append(view.coverage(scan.labels(), len(data.classes)).astype(np.float16))
-    labelled = np.array([[name in case.labelled for name in data.classes] for case in data])
-    return Arrays(np.stack(images), np.stack(targets), labelled)
+    return Arrays(np.stack(images), np.stack(targets), data.labelled())

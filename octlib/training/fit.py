@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from octlib.errors import OctlibError
+from octlib.errors import DivergedError
 from octlib.inference.device import place, training_precision
 from octlib.training.checkpoint import State, snapshot
 from octlib.training.examples import Batch, Examples
@@ -43,7 +43,7 @@ def fit(
         began, epoch = time.monotonic(), len(state.history) + 1
         row = _train_epoch(state, train, recipe, device) | _validate(network, validation, recipe, device)
         if not math.isfinite(row["train_loss"] + row["validation_loss"]):
-            raise OctlibError(
+            raise DivergedError(
                 f"The loss stopped being finite in epoch {epoch}. Lower the learning rate (now "
                 f"{recipe.rate:g}), and check the scans for NaN or infinite pixels."
             )

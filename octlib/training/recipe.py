@@ -52,9 +52,8 @@ class Recipe:
             return self.rate * (0.1 + 0.9 * climb), high - (high - low) * climb
         done = epoch / self.epochs
         cosine = min(1, done / 0.05) * (1 + math.cos(math.pi * done)) / 2
-        return self.rate * {"constant": 1, "cosine": cosine, "decay": 0.1**done}[self.schedule], (
-            low + high
-        ) / 2
+        share = {"constant": 1, "cosine": cosine, "decay": 0.1**done}[self.schedule]
+        return self.rate * share, (low + high) / 2
 
     def build_optimiser(self, parameters: Iterable[torch.nn.Parameter]) -> torch.optim.Optimizer:
         if self.optimiser == "sgd":

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from octlib.errors import OctlibError
+from octlib.errors import DivergedError, OctlibError
 from octlib.training.grid import Job, Trained, train_grid
 
 Stages = Mapping[str, Mapping[str, Mapping[str, Any]]]
@@ -26,7 +26,6 @@ class Search:
 
 def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Search:
     """The lowest validation loss wins each stage. A candidate whose loss stops being finite loses."""
-    _ = job.task.examples  # so that a bad file is reported, and not taken for a diverged training
     rows, runs = [], {}
 
     def report_as(candidate: str, text: str) -> None:
@@ -41,7 +40,7 @@ def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Se
         for name, candidate in jobs.items():
             try:
                 runs[name] = train_grid([candidate], partial(report_as, name)).one()
-            except OctlibError:
+            except DivergedError:
                 continue
             training = runs[name].training
             found.loc[name] = training.history.iloc[training.best_epoch - 1][found.columns]

@@ -40,8 +40,7 @@ class Patches:
             raise OctlibError(
                 f"A part of '{data.name}' has no slice with fluid. Add scans, or set fluid_only to false."
             )
-        labelled = np.array([[name in case.labelled for name in data.classes] for case in data])
-        return cls(layout, volumes, np.array(slices), labelled)
+        return cls(layout, volumes, np.array(slices), data.labelled())
 
     def corners(self) -> list[int]:
         return starts(self.layout.size, self.layout.side, self.layout.overlap)
