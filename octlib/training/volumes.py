@@ -72,10 +72,10 @@ class Patches:
     def class_shares(self) -> np.ndarray:
         """The share of the listed pixels in each class, background first."""
         counts = np.zeros(1 + self.labelled.shape[1])
-        for number, index in self.slices:
-            labels = self.volumes[number][1].open()
-            for plane in labels if self.layout.mode == "3D" else labels[index : index + 1]:
-                counts += np.bincount(plane.ravel(), minlength=len(counts))[: len(counts)]
+        for number in np.unique(self.slices[:, 0]):
+            listed = slice(None) if self.layout.mode == "3D" else self.slices[self.slices[:, 0] == number, 1]
+            labels = self.volumes[number][1].open()[listed]
+            counts += np.bincount(labels.ravel(), minlength=len(counts))[: len(counts)]
         return counts / counts.sum()
 
 

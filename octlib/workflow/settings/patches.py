@@ -71,7 +71,7 @@ class PatchesSettings(Settings):
             "shrink": 8,
             "levels": 3,
             "epochs": 10,
-            "epoch_slices": 600,
+            "epoch_slices": 400,
             "patch_budget": 2,
             "batch_size": 2,
             "rate": 5e-3,
