@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
@@ -10,7 +11,8 @@ from scipy.special import softmax
 from torch import nn
 
 from octlib.data.types import Scan
-from octlib.inference.device import pick_device, place
+from octlib.inference.device import pick_device
+from octlib.inference.fast import for_prediction
 from octlib.inference.logits import with_background
 from octlib.prepare.view import Preprocessing
 
@@ -33,6 +35,11 @@ class Segmenter:
     preprocessing: Preprocessing
     classes: tuple[str, ...]
 
+    @cached_property
+    def fast(self) -> nn.Module:
+        """The network as it was at the first prediction, in its faster form."""
+        return for_prediction(self.network, pick_device())
+
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, (1 + classes, rows, columns) on its own pixels, with the background first."""
         for odds in self._log_odds(scans):
@@ -46,11 +53,10 @@ class Segmenter:
     def _log_odds(self, scans: Iterable[Scan]) -> Iterator[list[np.ndarray]]:
         """Each class against the background. Unlike saturated probabilities, these resize to smooth edges."""
         device = pick_device()
-        network = place(self.network, device).eval()
         for _, alike in groupby(map(self.preprocessing, scans), key=lambda view: view.image.shape):
             while views := list(islice(alike, BATCH)):
                 images = torch.from_numpy(np.stack([view.image for view in views])[:, None])
                 with torch.no_grad():
-                    logits = with_background(network(images.to(device))).cpu().numpy()
+                    logits = with_background(self.fast(images.to(device))).cpu().numpy()
                 for view, planes in zip(views, logits[:, 1:] - logits[:, :1], strict=True):
                     yield [view.to_scan(plane, outside=_NEVER) for plane in planes]

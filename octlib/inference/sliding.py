@@ -11,20 +11,21 @@ from torch import Tensor
 from torch.nn import functional
 
 from octlib.data.types import Scan
-from octlib.inference.device import pick_device, place
+from octlib.inference.device import pick_device
 from octlib.inference.logits import with_background
 from octlib.inference.segmenter import Segmenter, most_likely
 from octlib.prepare.layout import Layout, as_volume, starts
 from octlib.prepare.view import resize
 
 BATCH_PIXELS = 2**17
+_TISSUE, _BELOW = 0.5, 0.1  # in SDs above a slice's mean, and as a share of its depth
 _SHIFT = 3  # odd, so that shifted copies meet the pooling grid in different ways
 
 
 def sliding(
     predict: Callable[[Tensor], Tensor], image: Tensor, side: int, corners: Iterable[tuple[int, ...]]
 ) -> Tensor:
-    """The mean of `predict` over square windows of a (channel, [slice,] row, column) image."""
+    """The mean of `predict` over square windows of a (channel, [slice,] row, column) image; 0 outside them."""
     windows = [(..., slice(top, top + side), slice(left, left + side)) for top, left in corners]
     batch = max(1, BATCH_PIXELS // image[0][windows[0]].numel())
     total, visits = None, image.new_zeros(image.shape[-2:])
@@ -37,14 +38,32 @@ def sliding(
             total[window] += output
             visits[window] += 1
     assert total is not None
-    return total.div_(visits)
+    return total.div_(visits.clamp_(min=1))
 
 
-def tiled(predict: Callable[[Tensor], Tensor], image: Tensor, side: int, overlap: float) -> Tensor:
-    """Windows on a regular grid, as in MONAI's sliding-window inference."""
-    return sliding(
-        predict, image, side, product(*(starts(length, side, overlap) for length in image.shape[-2:]))
-    )
+def tiled(
+    predict: Callable[[Tensor], Tensor],
+    image: Tensor,
+    side: int,
+    overlap: float,
+    needed: np.ndarray | None = None,
+) -> Tensor:
+    """Windows on a regular grid, as in MONAI's sliding-window inference, less those with no `needed` pixel."""
+    corners = list(product(*(starts(length, side, overlap) for length in image.shape[-2:])))
+    kept = [(y, x) for y, x in corners if needed is not None and needed[y : y + side, x : x + side].any()]
+    return sliding(predict, image, side, kept or corners)
+
+
+def retina_band(image: np.ndarray) -> np.ndarray:
+    """In standardised slices, each column from its first bright pixel to below its last.
+
+    That takes in dark fluid, and the detachments that lie in shadow under the bright RPE.
+    """
+    smooth = (cv2.GaussianBlur(plane, (0, 0), len(plane) / 128) for plane in as_volume(image))
+    bright = np.any([plane > _TISSUE for plane in smooth], axis=0)
+    rows = np.arange(len(bright))[:, None]
+    last = np.where(bright, rows, -len(bright)).max(axis=0)
+    return np.logical_or.accumulate(bright) & (rows <= last + _BELOW * len(bright))
 
 
 def shifted(predict: Callable[[Tensor], Tensor], image: Tensor, overlap: float) -> Tensor:
@@ -79,20 +98,18 @@ class SlidingSegmenter(Segmenter):
     def coarse(self, scan: Scan) -> np.ndarray:
         """Probabilities at the network's resolution: (1 + classes, slices, size, size)."""
         layout, device = self.preprocessing, pick_device()
-        network, volume = place(self.network, device).eval(), layout(scan).image
+        volume = layout(scan).image
 
         def predict(windows: Tensor) -> Tensor:
-            return with_background(network(windows)).contiguous().softmax(dim=1)
+            return with_background(self.fast(windows)).contiguous().softmax(dim=1)
 
         @torch.no_grad()
         def averaged(array: np.ndarray) -> np.ndarray:
             image = torch.from_numpy(array).to(device)
-            whole = layout.side == layout.size
-            mean = (
-                shifted(predict, image, layout.overlap)
-                if whole
-                else tiled(predict, image, layout.side, layout.overlap)
-            )
+            if layout.side == layout.size:
+                return shifted(predict, image, layout.overlap).cpu().numpy()
+            mean = tiled(predict, image, layout.side, layout.overlap, retina_band(array))
+            mean[0] += mean.sum(dim=0) == 0  # what no window covers is background
             return mean.cpu().numpy()
 
         if layout.mode == "3D":

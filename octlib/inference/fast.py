@@ -1,0 +1,61 @@
+"""A copy of a network that only predicts, and gives the same output sooner."""
+
+import copy
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from octlib.inference.device import place
+
+_WIDE, _LARGE = 64, 48**2  # under these channels or pixels, Winograd's transforms cost more than they save
+
+
+class _Winograd(nn.Conv2d):
+    """A 3 x 3 convolution by NNPACK's Winograd transform, which needs a fifth of the multiplications."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[2] * x.shape[3] < _LARGE:
+            return super().forward(x)
+        convolve = torch.ops.aten._nnpack_spatial_convolution
+        outputs = [convolve(image, self.weight, self.bias, [1, 1]) for image in x.contiguous().split(1)]
+        return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _suits_winograd(layer: nn.Module) -> bool:
+    return (
+        type(layer) is nn.Conv2d
+        and (layer.kernel_size, layer.stride, layer.padding, layer.dilation) == ((3, 3), *[(1, 1)] * 3)
+        and (layer.groups, layer.padding_mode) == (1, "zeros")
+        and min(layer.in_channels, layer.out_channels) >= _WIDE
+    )
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    """In prediction a batch norm is a fixed scale and shift, which the convolution before it can take on."""
+    for layers in [layer for layer in network.modules() if type(layer) is nn.Sequential]:
+        for index, (conv, norm) in enumerate(pairwise(list(layers))):
+            pair = type(conv), type(norm)
+            if (
+                pair in ((nn.Conv2d, nn.BatchNorm2d), (nn.Conv3d, nn.BatchNorm3d))
+                and norm.track_running_stats
+            ):
+                layers[index], layers[index + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()  # type: ignore[type-var,arg-type]
+
+
+def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
+    network = copy.deepcopy(network).eval()
+    _fold_batch_norms(network)
+    if type(network).__name__ == "SwinUNETR":
+        from octlib.inference.fast_swin import streamline
+
+        streamline(network)
+        return place(network, device)
+    convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    wide = [layer for layer in convs if _suits_winograd(layer)]
+    if device.type == "cpu" and len(wide) > 0.6 * len(convs) and torch.backends.nnpack.is_available():
+        for layer in wide:
+            layer.__class__ = _Winograd
+        return network.to(device, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    return place(network, device)
