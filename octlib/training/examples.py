@@ -31,6 +31,11 @@ class Examples(Protocol):
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch: ...
 
 
+def batch_random() -> np.random.Generator:
+    """Random numbers for one batch. They come from torch's, which the fit loop seeds."""
+    return np.random.default_rng(int(torch.randint(2**62, ())))
+
+
 @dataclass(frozen=True)
 class Arrays:
     """Examples in memory, laid out as in `Batch`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from octlib.training.examples import Arrays, Batch
+from octlib.training.examples import Arrays, Batch, batch_random
 
 NEAR_LESION = 0.7
 
@@ -21,7 +21,7 @@ class Windows:
         return len(self.whole)
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
-        random = np.random.default_rng(int(torch.randint(2**62, ())))  # the fit loop seeds torch
+        random = batch_random()
         images, targets = [], []
         for index in indices:
             image, target = self.whole.images[index], self.whole.targets[index]

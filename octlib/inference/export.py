@@ -1,0 +1,60 @@
+"""Networks as ONNX files, each checked against torch before it is kept."""
+
+import copy
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import nn
+
+from octlib.errors import OctlibError
+from octlib.files import atomic
+from octlib.inference.runtime import OnnxNetwork
+
+TOLERANCE = 1e-3
+"""The largest difference in a logit, as a share of the largest logit."""
+
+
+def write_onnx(
+    network: nn.Module,
+    shape: Sequence[int],
+    path: Path,
+    any_size: bool = False,
+    notes: Mapping[str, str] | None = None,
+) -> float:
+    """Export for batches of `images` of this shape, and return how far its `logits` are from torch's.
+
+    With `any_size`, the file also takes other heights and widths, if they need no padding.
+    """
+    network, random = copy.deepcopy(network).cpu().eval(), torch.Generator().manual_seed(0)
+    traced, other = (torch.randn(count, *shape, generator=random) for count in (1, 2))
+    axes = {0: "batch"} | ({len(shape) - 1: "rows", len(shape): "columns"} if any_size else {})
+    with atomic(path) as draft, warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # tracing warns of every size that it fixes
+        try:
+            torch.onnx.export(
+                network,
+                (traced,),
+                draft,
+                input_names=["images"],
+                output_names=["logits"],
+                dynamic_axes={"images": axes, "logits": axes},
+                opset_version=18,
+                dynamo=False,
+            )
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0][:200]
+            raise OctlibError(f"This network uses an operation that ONNX lacks: {cause}") from None
+        model = onnx.load(draft)
+        onnx.helper.set_model_props(model, dict(notes or {}))
+        onnx.save(model, draft)
+        expected = network(other).numpy()
+        gap = float(np.abs(OnnxNetwork(draft)(other.numpy()) - expected).max())
+        if not gap <= TOLERANCE * max(1, np.abs(expected).max()):
+            raise OctlibError(
+                f"The ONNX form's logits differ from torch's by {gap:.2g}, so it was not written."
+            )
+    return gap

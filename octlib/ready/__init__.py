@@ -1,0 +1,1 @@
+"""The ready FAZ model: its weights, how it is applied, and the recipe that trained it."""

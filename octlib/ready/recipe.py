@@ -1,0 +1,82 @@
+"""Trains the ready FAZ model on `socta`, and scores it: `python -m octlib.ready.recipe --help`."""
+
+from pathlib import Path
+
+import pandas as pd
+import typer
+from torch import Tensor, nn
+
+from octlib.analysis.intervals import interval_table
+from octlib.analysis.overlap import dice
+from octlib.data.load import load_named
+from octlib.data.splits import Split, holdout
+from octlib.data.types import Dataset
+from octlib.inference.export import write_onnx
+from octlib.models.unet import UNet
+from octlib.ready.faz import WEIGHTS, WINDOW, FazModel
+from octlib.ready.looks import FazWindows
+from octlib.training import losses
+from octlib.training.cache import train_cached
+from octlib.training.examples import Batch
+from octlib.training.recipe import Recipe
+from octlib.workflow.faz import FazMeasures
+from octlib.workflow.progress import status
+from octlib.workflow.scoring import score_masks
+from octlib.workflow.tables import write_table
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def network() -> nn.Module:
+    """A plain U-Net at half resolution, which sees each 2 x 2 pixels as four channels."""
+    unet = UNet((16, 32, 64, 96), 96, (64, 32, 16, 16), up="nearest", merge="add", inputs=4)
+    return nn.Sequential(nn.PixelUnshuffle(2), unet, nn.Upsample(scale_factor=2, mode="bilinear"))
+
+
+def loss(logits: Tensor, batch: Batch) -> Tensor:
+    return losses.dice(logits, batch) + 0.5 * losses.cross_entropy(logits, batch)
+
+
+def socta_split() -> Split:
+    return holdout(load_named("socta"), validation=0.08, test=0.2)
+
+
+def fazid_half(odd: bool) -> Dataset:
+    """The cases whose leading number is odd are for development. The even ones are the external test."""
+    fazid = load_named("fazid")
+    return fazid.subset(c for c in fazid if int(c.name.removeprefix("fazid-").split("_")[0]) % 2 == odd)
+
+
+@app.command()
+def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
+    """Train, and write the last epoch's weights as ONNX."""
+    split = socta_split()
+    examples, held = (
+        FazWindows(tuple(case.read() for case in part), varied)
+        for part, varied in ((split.train, True), (split.validation, False))
+    )
+    recipe = Recipe(epochs, 8, 4e-3, loss, optimiser="adamw", schedule="cosine", weight_decay=0.05)
+    training = train_cached(network, examples, held, recipe, lambda epoch: status(f"epoch {epoch}/{epochs}"))
+    write_onnx(training.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
+    print(training.history.tail(1))
+
+
+@app.command()
+def score(weights: Path = WEIGHTS, test: bool = False, table: Path | None = None) -> None:
+    """Score on the development sets, or with --test on the held-out ones. --table keeps each case's row."""
+    split, model = socta_split(), FazModel(weights)
+    sets = (split.test, fazid_half(odd=False)) if test else (split.validation, fazid_half(odd=True))
+    keys = {"experiment": "test" if test else "development", "model": "faz"}
+    cases = pd.concat(
+        score_masks(data, model.masks(case.read() for case in data), FazMeasures("mm"), **keys)
+        for data in sets
+    )
+    if table:
+        write_table(cases, table)
+    cases = cases.assign(dice=dice, area_bias=cases.area - cases.manual_area)
+    for column in ("dice", "area_bias"):
+        print(column, interval_table(cases, ["data"], column).to_string(index=False), sep="\n")
+
+
+if __name__ == "__main__":
+    app()
