@@ -1,6 +1,7 @@
 """The error for everything that a user can put right."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,3 +23,19 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> OctlibError:
     near = get_close_matches(name.lower(), names, n=1)
     hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(names)}."
     return OctlibError(f"Unknown {kind} '{name}'. {hint}")
+
+
+Report = Callable[[str], None]
+"""Takes a problem's message, and either raises it or notes it so that all problems can be listed at once."""
+
+
+def refuse(message: str) -> None:
+    raise OctlibError(message) from None
+
+
+@contextmanager
+def reporting(report: Report) -> Iterator[None]:
+    try:
+        yield
+    except OctlibError as error:
+        report(str(error))

@@ -25,7 +25,7 @@ def test_retouch_with_16_bit_spectralis():
     assert (case.group, scan.spacing_mm) == ("TRAIN025", (0.00387, 0.011))
     assert np.array_equal(scan.pixels, pixels[2]) and np.array_equal(scan.mask, mask[2])
     (folder / "oct.raw").write_bytes(b"cut short")
-    with pytest.raises(OctlibError, match=r"oct.raw has 9 bytes, but oct.mhd describes 240"):
+    with pytest.raises(OctlibError, match=r"oct.mhd describes 240 bytes of pixels, but holds at most 9"):
         volume.read()
 
 

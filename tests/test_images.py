@@ -4,11 +4,15 @@ from PIL import Image
 from toys import disc, write
 
 from octlib.data import images
-from octlib.data.images import read_binary_mask, read_image, read_labels
+from octlib.data.images import binary, read_image, read_labels
 from octlib.errors import OctlibError
 
 MASK = disc(48, 14)
 BYTES = MASK.astype(np.uint8)
+
+
+def read_binary_mask(path):
+    return binary(read_labels(path), path)
 
 
 def palette(indices, colours):

@@ -1,6 +1,5 @@
-"""Data sets made of image files, however those were listed."""
+"""Data sets made of files, however those were listed."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from octlib.data.images import MAX_LABELS, SUFFIXES, label_values, read_binary_mask, read_image, read_labels
-from octlib.data.types import Case, Dataset, Scan
-from octlib.errors import OctlibError
+from octlib.data.images import MAX_LABELS, binary, label_values
+from octlib.data.reading import read_mask, read_scan
+from octlib.data.types import Case, Dataset, Role, Scan
+from octlib.errors import OctlibError, Report, refuse, reporting
 
 _WAYS_TO_SAY_YES = {1, 255, 65535}
 
@@ -22,6 +22,7 @@ class Entry:
     Attributes:
         mask: one file with a value for each class.
         class_masks: instead of `mask`, a file for each class that is labelled in this scan.
+        spacing_mm: replaces the file's own, for as many of the last axes as it has numbers.
     """
 
     case: str
@@ -32,24 +33,15 @@ class Entry:
     diagnosis: str | None = None
     spacing_mm: tuple[float, ...] | None = None
     vendor: str | None = None
-
-
-def natural_order(path: Path) -> list[str | int]:
-    """A sort key under which 2.tif precedes 10.tif."""
-    return [
-        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))
-    ]
-
-
-def find_files(root: Path, suffixes: Sequence[str] = SUFFIXES) -> list[Path]:
-    """Files below `root` in natural order, less hidden files and what macOS adds to archives."""
-    found = (path for path in root.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
-    kept = (p for p in found if not any(x.startswith((".", "__MACOSX")) for x in p.relative_to(root).parts))
-    return sorted(kept, key=natural_order)
+    role: Role | None = None
 
 
 def dataset_from_entries(
-    name: str, entries: Sequence[Entry], classes: Sequence[str] = (), values: Mapping[int, int] | None = None
+    name: str,
+    entries: Sequence[Entry],
+    classes: Sequence[str] = (),
+    values: Mapping[int, int] | None = None,
+    report: Report = refuse,
 ) -> Dataset:
     """Make the cases. Pixels are read only when a case is.
 
@@ -60,12 +52,10 @@ def dataset_from_entries(
     names: dict[str, Entry] = {}
     for entry in entries:
         if (other := names.setdefault(entry.case, entry)) is not entry:
-            raise OctlibError(
-                f"{other.image} and {entry.image} are both case '{entry.case}'. Give each its own name."
-            )
+            report(f"{other.image} and {entry.image} are both case '{entry.case}'. Give each its own name.")
     classes = classes or list(dict.fromkeys(label for entry in entries for label in entry.class_masks))
     if not classes:
-        classes, values = _classes_in([entry.mask for entry in entries if entry.mask])
+        classes, values = _classes_in([entry.mask for entry in entries if entry.mask], report)
     cases = (
         Case(
             entry.case,
@@ -74,46 +64,51 @@ def dataset_from_entries(
             tuple(classes if entry.mask else entry.class_masks),
             entry.diagnosis,
             entry.vendor,
+            entry.role,
         )
-        for entry in entries
+        for entry in names.values()
     )
     return Dataset(name, tuple(cases), tuple(classes))
 
 
-def _classes_in(masks: Sequence[Path]) -> tuple[list[str], dict[int, int]]:
+def _classes_in(masks: Sequence[Path], report: Report) -> tuple[list[str], dict[int, int]]:
     """A name for each class, and the class number of each value that the masks use."""
     found: set[int] = set()
-    binary = True
+    one_each = True
     for path in masks:
-        own = label_values(read_labels(path), path)
-        found, binary = found.union(own), binary and len(own) < 2
-        if len(found) > MAX_LABELS:
-            raise OctlibError(f"With {path}, the masks use over {MAX_LABELS} values. Use one for each class.")
-    if len(found) == 1 or (found and binary and found <= _WAYS_TO_SAY_YES):
+        with reporting(report):
+            own = label_values(read_mask(path), path)
+            if len(found.union(own)) > MAX_LABELS:
+                raise OctlibError(
+                    f"With {path}, the masks use over {MAX_LABELS} values. Use one for each class."
+                )
+            found, one_each = found.union(own), one_each and len(own) < 2
+    if len(found) == 1 or (found and one_each and found <= _WAYS_TO_SAY_YES):
         return ["foreground"], dict.fromkeys(found, 1)
     names = [f"colour_{value & 0xFFFFFF:06x}" if value >> 24 else f"label_{value}" for value in sorted(found)]
     return names, {value: number for number, value in enumerate(sorted(found), start=1)}
 
 
 def _read(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> Scan:
-    pixels = read_image(entry.image)
+    scan = read_scan(entry.image).spaced(entry.spacing_mm)
     if not (entry.mask or entry.class_masks):
-        return Scan(pixels, entry.spacing_mm)
-    mask = np.zeros(pixels.shape, np.uint8)
+        return scan
+    mask = np.zeros(scan.pixels.shape, np.uint8)
 
-    def checked(labels: np.ndarray, path: Path) -> np.ndarray:
-        if labels.shape != pixels.shape:
+    def checked(path: Path) -> np.ndarray:
+        labels = read_mask(path, entry.image)
+        if labels.shape != mask.shape:
+            theirs, its = ("x".join(map(str, array.shape[::-1])) for array in (labels, mask))
             raise OctlibError(
-                f"{path} is {labels.shape[1]}x{labels.shape[0]}, but its image {entry.image} is "
-                f"{pixels.shape[1]}x{pixels.shape[0]}. Export the mask at the image's size."
+                f"{path} is {theirs}, but its image {entry.image} is {its}. Export the mask at the image's size."
             )
         return labels
 
     if entry.mask:
-        labels = checked(read_labels(entry.mask), entry.mask)
+        labels = checked(entry.mask)
         for value, number in values.items():
             mask[labels == value] = number
     for number, label in reversed(list(enumerate(classes, start=1))):  # the first class wins an overlap
         if path := entry.class_masks.get(label):
-            mask[checked(read_binary_mask(path), path)] = number
-    return Scan(pixels, entry.spacing_mm, mask)
+            mask[binary(checked(path), path)] = number
+    return Scan(scan.pixels, scan.spacing_mm, mask)

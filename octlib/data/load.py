@@ -11,7 +11,7 @@ from octlib.data.folder import read_folder
 from octlib.data.manifest import read_manifest
 from octlib.data.named import SOURCES, source
 from octlib.data.types import Dataset
-from octlib.errors import MissingDataError, OctlibError, unknown
+from octlib.errors import MissingDataError, OctlibError, Report, refuse, unknown
 from octlib.files import data_home
 
 PHANTOM = "phantom"
@@ -27,12 +27,17 @@ def data_name(data: str) -> str:
     return f"own-{name}" if name.lower() in (PHANTOM, *SOURCES) else name
 
 
-def load(data: str, phantom: Callable[[], Dataset] | None = None) -> Dataset:
-    """A named set, a CSV manifest, a folder with `images/` and `masks/`, or the caller's `phantom`."""
+def load(
+    data: str, phantom: Callable[[], Dataset] | None = None, diagnoses: bool = False, report: Report = refuse
+) -> Dataset:
+    """A named set, a manifest, a folder, or the caller's `phantom`.
+
+    Of a named set that has both, `diagnoses` picks the volumes with a diagnosis over the scans with masks.
+    """
     if data == PHANTOM and phantom:
         return phantom()
     if data in SOURCES:
-        return load_named(data)
+        return load_named(data, diagnoses)
     path = Path(data).expanduser()
     if not path.exists():
         if path.suffix or len(path.parts) > 1:
@@ -40,13 +45,14 @@ def load(data: str, phantom: Callable[[], Dataset] | None = None) -> Dataset:
                 f"{path} does not exist. Pass a CSV manifest, or a folder with images/ and masks/."
             )
         raise unknown("data set or folder", data, [PHANTOM, *SOURCES])
-    return dataset_from_entries(data_name(data), read_folder(path) if path.is_dir() else read_manifest(path))
+    entries = read_folder(path, report) if path.is_dir() else read_manifest(path, report=report)
+    return dataset_from_entries(data_name(data), entries, report=report)
 
 
-def load_named(name: str, **options: Any) -> Dataset:
+def load_named(name: str, diagnoses: bool = False, **options: Any) -> Dataset:
     """A public set from `$OCTLIB_DATA/<name>`. Options go to its reader."""
     known = source(name)
-    module, function = known.reader.split(".")
+    module, function = ((diagnoses and known.diagnosis_reader) or known.reader).split(".")
     data: Dataset = getattr(import_module(f"octlib.data.sets.{module}"), function)(
         data_home() / name, **options
     )

@@ -14,6 +14,7 @@ class Source:
     url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
     zipped: those files are ZIP archives.
     by_hand: otherwise, how to obtain the set.
+        diagnosis_reader: reads the set's volumes with a diagnosis, where `reader` reads its scans with masks.
     """
 
     reader: str
@@ -21,6 +22,7 @@ class Source:
     url: str | None = None
     zipped: bool = False
     by_hand: str = ""
+    diagnosis_reader: str | None = None
 
 
 SOURCES = {
@@ -50,6 +52,7 @@ SOURCES = {
         "Padilla-Pantoja et al. 2022, doi:10.1167/tvst.11.9.29 (no licence; its authors ask to be cited)",
         url=_GITHUB + "yeisonlegarda/Etiologic-Classification-of-Macular-Edema-using-a-DeepLearningApproach"
         "OpticalCoherenceTomogr/23002841dda445cb17c19e2dfb2164a03d0810a7/",
+        diagnosis_reader="diagnoses.unal_bags",
     ),
     "amd_sd": Source(
         "fluid.amd_sd",
@@ -69,6 +72,21 @@ SOURCES = {
         "retouch.retouch",
         "RETOUCH, retouch.grand-challenge.org",
         by_hand="Sign the agreement at retouch.grand-challenge.org.",
+    ),
+    "duke_amd": Source(
+        "diagnoses.duke_amd",
+        "Farsiu et al. 2014, doi:10.1016/j.ophtha.2013.07.013",
+        by_hand="Download it from its authors' page at Duke University.",
+    ),
+    "olives": Source(
+        "diagnoses.olives",
+        "Prabhushankar et al. 2022, doi:10.5281/zenodo.7105232 (CC BY 4.0)",
+        by_hand="Download its 34 GB from doi.org/10.5281/zenodo.7105232.",
+    ),
+    "neh_ut": Source(
+        "diagnoses.neh_ut",
+        "Sotoudeh-Paima et al. 2022, doi:10.17632/8kt969dhx6.1 (CC BY 4.0)",
+        by_hand="Download it, with data_information.csv, from doi.org/10.17632/8kt969dhx6.1.",
     ),
 }
 

@@ -1,28 +1,26 @@
-"""Splits that keep a group, and every copy of an image, on one side."""
+"""Splits that keep a group, and every copy of an image, on one side. A given split is kept."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from octlib.data.types import Case, Dataset, Scan
-from octlib.digest import digest
+from octlib.data.copies import fingerprints
+from octlib.data.types import Case, Dataset, Role, Scan
 from octlib.errors import OctlibError
 
-_hashes: WeakKeyDictionary[Callable[[], Scan], str] = WeakKeyDictionary()
+_hashes: WeakKeyDictionary[Callable[[], Scan], list[str]] = WeakKeyDictionary()
 
 
-def _content(case: Case) -> str:
-    """A hash of the picture that is the same at any bit depth. Each case is read for it once."""
+def _pictures(case: Case) -> list[str]:
+    """Each case is read for its fingerprints once."""
     if case.read not in _hashes:
-        pixels = case.read().pixels
-        _hashes[case.read] = digest(
-            np.rint(pixels * np.float32(255 / (float(pixels.max()) or 1))).astype(np.uint8)
-        )
+        _hashes[case.read] = fingerprints(case.read().pixels)
     return _hashes[case.read]
 
 
@@ -31,7 +29,9 @@ def join_copies(data: Dataset) -> Dataset:
     groups = DisjointSet(case.group for case in data)
     first: dict[str, str] = {}
     for case in data:
-        groups.merge(case.group, first.setdefault(_content(case), case.group))
+        for picture in _pictures(case):
+            if (other := first.setdefault(picture, case.group)) != case.group:
+                groups.merge(case.group, other)
     names = {group: min(joined) for joined in groups.subsets() for group in joined}
     return data.subset(replace(case, group=names[case.group]) for case in data)
 
@@ -49,7 +49,7 @@ class Split:
         seen: dict[tuple[str, str], tuple[str, Case]] = {}
         for role, part in self.parts().items():
             for case in part:
-                for key in (("group", case.group), ("image", _content(case))):
+                for key in (("group", case.group), *(("image", picture) for picture in _pictures(case))):
                     other_role, other = seen.setdefault(key, (role, case))
                     if other_role != role:
                         raise OctlibError(
@@ -76,9 +76,25 @@ def _groups(data: Dataset, least: int) -> list[str]:
     return groups
 
 
+def _given(data: Dataset, validation: float) -> Split:
+    """The user's own split. If it has no validation cases, that share of the training groups becomes them."""
+    train, held, test = (data.subset(c for c in data if c.role == role) for role in get_args(Role))
+    if not (train.cases and test.cases):
+        raise OctlibError(
+            f"The split of '{data.name}' needs train and test cases. Add them, or drop the column."
+        )
+    if not held.cases:
+        groups = np.random.default_rng(0).permutation(_groups(train, least=2)).tolist()
+        chosen = set(groups[: max(1, round(validation * len(groups)))])
+        train, held = (data.subset(c for c in train if (c.group in chosen) == side) for side in (False, True))
+    return Split(train, held, test)
+
+
 def holdout(data: Dataset, validation: float, test: float, seed: int = 0) -> Split:
     """Set aside these shares of the groups, at random. The order of the cases plays no part."""
     data = join_copies(data)
+    if any(case.role for case in data):
+        return _given(data, validation)
     groups = np.random.default_rng(seed).permutation(_groups(data, least=3)).tolist()
     n_test = min(max(1, round(test * len(groups))), len(groups) - 2)
     n_held = min(n_test + max(1, round(validation * len(groups))), len(groups) - 1)
@@ -90,6 +106,8 @@ def holdout(data: Dataset, validation: float, test: float, seed: int = 0) -> Spl
 def cross_validation(data: Dataset, folds: int, strata: Mapping[str, str], validation: float) -> list[Split]:
     """Folds of whole groups, with each case's stratum spread evenly, and a validation set inside each."""
     data = join_copies(data)
+    if any(case.role for case in data):
+        return [_given(data, validation)]
     _groups(data, least=2 * folds)
     splits = []
     for fold, (rest, test) in enumerate(_stratified(data, folds, strata)):

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+
+Role = Literal["train", "validation", "test"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class Scan:
         """Whether the spacing is known along every axis."""
         return self.spacing_mm is not None and bool(np.isfinite(self.spacing_mm).all())
 
+    def spaced(self, spacing_mm: tuple[float, ...] | None) -> "Scan":
+        """With this spacing along the last axes, if one is given."""
+        if not spacing_mm:
+            return self
+        own = self.spacing_mm or (np.nan,) * self.pixels.ndim
+        return replace(self, spacing_mm=(*own[: -len(spacing_mm)], *spacing_mm)[-self.pixels.ndim :])
+
     def labels(self) -> np.ndarray:
         """The mask of a scan that must have one."""
         if self.mask is None:
@@ -37,11 +46,11 @@ class Scan:
         return self.mask
 
     def slice(self, index: int) -> "Scan":
-        """One B-scan of a volume."""
+        """One B-scan of a volume, which does not keep the volume in memory."""
         return Scan(
-            self.pixels[index],
+            self.pixels[index].copy(),
             self.spacing_mm and self.spacing_mm[1:],
-            None if self.mask is None else self.mask[index],
+            None if self.mask is None else self.mask[index].copy(),
             None if self.boundaries is None else self.boundaries[:, index],
         )
 
@@ -53,6 +62,7 @@ class Case:
     Attributes:
         group: cases of one group (a patient, say) always stay on one side of a split.
         labelled: the classes that were looked for in this scan. Of the others, its mask says nothing.
+        role: the side of the split that the user put this case on, if any.
     """
 
     name: str
@@ -61,16 +71,22 @@ class Case:
     labelled: tuple[str, ...] = ()
     diagnosis: str | None = None
     vendor: str | None = None
+    role: Role | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Cases, with the names of their mask classes (background left out)."""
+    """Cases, with the names of their mask classes (background left out).
+
+    Attributes:
+        ordered: whether a volume's slices are in their spatial order. Otherwise it is only a bag of B-scans.
+    """
 
     name: str
     cases: tuple[Case, ...]
     classes: tuple[str, ...]
     synthetic: bool = False
+    ordered: bool = True
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -84,7 +100,11 @@ class Dataset:
     def __repr__(self) -> str:
         groups = len({case.group for case in self.cases})
         kind = "synthetic " if self.synthetic else ""
-        return f"{self.name}: {len(self)} {kind}scans in {groups} groups; classes: {', '.join(self.classes)}"
+        names = ", ".join(self.classes or self.diagnoses())
+        return f"{self.name}: {len(self)} {kind}scans in {groups} groups; classes: {names}"
+
+    def diagnoses(self) -> tuple[str, ...]:
+        return tuple(sorted({case.diagnosis for case in self if case.diagnosis}, key=str.lower))
 
     def subset(self, cases: Iterable[Case]) -> Self:
         return replace(self, cases=tuple(cases))
@@ -112,7 +132,9 @@ class Dataset:
         return "mm" if all(case.read().calibrated for case in self) else "px"
 
     def in_memory(self) -> Self:
-        """A copy whose cases keep their scan once it has been read."""
+        """A copy whose cases keep their scan once it has been read. Volumes are too large, and stay on disk."""
+        if self.cases and self.cases[0].read().pixels.ndim == 3:
+            return self
         return self.subset(replace(case, read=cache(case.read)) for case in self)
 
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
 import torch
 from scipy.special import softmax
-from torch import nn
 
 from octlib.data.types import Scan
 from octlib.inference.device import pick_device
-from octlib.inference.fast import for_prediction
 from octlib.inference.logits import with_background
+from octlib.inference.predictor import Predictor
 from octlib.prepare.view import Preprocessing
 
 BATCH = 8
@@ -30,15 +28,12 @@ def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Segmenter:
-    network: nn.Module
+class Segmenter(Predictor):
     preprocessing: Preprocessing
-    classes: tuple[str, ...]
 
-    @cached_property
-    def fast(self) -> nn.Module:
-        """The network as it was at the first prediction, in its faster form."""
-        return for_prediction(self.network, pick_device())
+    def input_shape(self) -> tuple[int, ...]:
+        """Of one input of the network."""
+        return 1, self.preprocessing.size, self.preprocessing.size
 
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, (1 + classes, rows, columns) on its own pixels, with the background first."""

@@ -7,7 +7,7 @@ from itertools import product
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from octlib.data.types import Scan
@@ -15,7 +15,7 @@ from octlib.inference.device import pick_device
 from octlib.inference.logits import with_background
 from octlib.inference.segmenter import Segmenter, most_likely
 from octlib.prepare.layout import Layout, as_volume, starts
-from octlib.prepare.view import resize
+from octlib.prepare.view import Preprocessing, resize
 
 BATCH_PIXELS = 2**17
 _TISSUE, _BELOW = 0.5, 0.1  # in SDs above a slice's mean, and as a share of its depth
@@ -95,6 +95,9 @@ class SlidingSegmenter(Segmenter):
 
     preprocessing: Layout
 
+    def input_shape(self) -> tuple[int, ...]:
+        return self.preprocessing.window_shape()
+
     def coarse(self, scan: Scan) -> np.ndarray:
         """Probabilities at the network's resolution: (1 + classes, slices, size, size)."""
         layout, device = self.preprocessing, pick_device()
@@ -136,3 +139,10 @@ class SlidingSegmenter(Segmenter):
                 [resize(plane, scan.pixels.shape[-2:]) for plane in volume] for volume in self.coarse(scan)
             ]
             yield np.reshape(planes, (-1, *scan.pixels.shape))
+
+
+def segmenter_for(network: nn.Module, preprocessing: Preprocessing, classes: tuple[str, ...]) -> Segmenter:
+    """The kind of segmenter that this preprocessing calls for."""
+    if isinstance(preprocessing, Layout):
+        return SlidingSegmenter(network, preprocessing, classes)
+    return Segmenter(network, preprocessing, classes)

@@ -1,23 +1,18 @@
 """How a volume is handed to a network: resized and denoised, then as slices, slabs or a whole."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from octlib.data.types import Scan
-from octlib.digest import digest
 from octlib.errors import OctlibError
-from octlib.files import atomic, cache_home
+from octlib.prepare.stored import Stored, quantised, scaled, stored
 from octlib.prepare.view import View, resize, standardise
 
 Mode = Literal["2D", "2.5D", "3D"]
 Denoiser = Literal["bm3d", "median", "none"]
-_LEVELS_PER_SD = 24  # stored pixels are int8, which spans 5.3 SDs either way
 
 
 def starts(length: int, side: int, overlap: float) -> list[int]:
@@ -40,7 +35,7 @@ def denoised(image: np.ndarray, denoiser: Denoiser) -> np.ndarray:
 
 def _prepared(pixels: np.ndarray, size: int, denoiser: Denoiser) -> np.ndarray:
     slices = (standardise(denoised(resize(image, (size, size)), denoiser)) for image in pixels)
-    return np.stack([np.rint(image * _LEVELS_PER_SD).clip(-128, 127).astype(np.int8) for image in slices])
+    return np.stack([quantised(image) for image in slices])
 
 
 def _resized_labels(mask: np.ndarray, size: int) -> np.ndarray:
@@ -50,33 +45,6 @@ def _resized_labels(mask: np.ndarray, size: int) -> np.ndarray:
         shares = [resize(mask[index] == k, (size, size)) for k in range(mask[index].max() + 1)]
         labels[index] = np.argmax(shares, axis=0)
     return labels
-
-
-@dataclass(frozen=True)
-class Stored:
-    """An array in the cache, named by a hash of its source and of the code that made it."""
-
-    key: str
-
-    @property
-    def path(self) -> Path:
-        return cache_home() / "prepared" / f"{self.key}.npy"
-
-    def open(self) -> np.ndarray:
-        """Mapped from disk: only what is indexed is read."""
-        array: np.ndarray = np.load(self.path, mmap_mode="r")
-        return array
-
-
-_code = cache(digest)
-
-
-def _stored(make: Callable[..., np.ndarray], *arguments: object) -> Stored:
-    stored = Stored(digest(_code(make), arguments))
-    if not stored.path.exists():
-        with atomic(stored.path) as draft:
-            np.save(draft, make(*arguments))
-    return stored
 
 
 @dataclass(frozen=True)
@@ -103,23 +71,23 @@ class Layout:
 
     def __call__(self, scan: Scan) -> View:
         """The prepared (slices, size, size) volume."""
-        return View(self.scaled(self.pixels(scan).open()), scan.pixels.shape)
+        return View(scaled(self.pixels(scan).open()), scan.pixels.shape)
 
     def pixels(self, scan: Scan) -> Stored:
         if self.mode != "2D" and len(as_volume(scan.pixels)) == 1:
             raise OctlibError(
                 f"{self.mode} needs volumes of neighbouring slices, and these are single B-scans. Use 2D."
             )
-        return _stored(_prepared, as_volume(scan.pixels), self.size, self.denoiser)
+        return stored(_prepared, as_volume(scan.pixels), self.size, self.denoiser)
 
     def labels(self, scan: Scan) -> Stored:
-        return _stored(_resized_labels, as_volume(scan.labels()), self.size)
-
-    @staticmethod
-    def scaled(stored: np.ndarray) -> np.ndarray:
-        return np.asarray(stored, np.float32) / _LEVELS_PER_SD
+        return stored(_resized_labels, as_volume(scan.labels()), self.size)
 
     def slab(self, volume: np.ndarray, index: int) -> np.ndarray:
         """A slice as channels. In 2.5D, the first and last slice stand in for their missing neighbour."""
         reach = int(self.mode == "2.5D")
         return volume[np.arange(index - reach, index + reach + 1).clip(0, len(volume) - 1)]
+
+    def window_shape(self, slices: int = 8) -> tuple[int, ...]:
+        """Of one input of the network. `slices` counts only in 3D."""
+        return *{"2D": (1,), "2.5D": (3,), "3D": (1, slices)}[self.mode], self.side, self.side

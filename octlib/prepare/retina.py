@@ -17,7 +17,7 @@ ROWS, COLUMNS = 256, 96
 
 def find_boundaries(pixels: np.ndarray) -> np.ndarray:
     """The rows of the inner limiting membrane (ILM) and of the pigment epithelium (RPE): (2, columns)."""
-    image = _cleaned(pixels)
+    image = cv2.medianBlur(without_padding(pixels), 5)  # the median removes burnt-in lines and letters
     tissue = _tissue(image)
     rows = np.arange(ROWS)[:, None]
 
@@ -38,16 +38,18 @@ def find_boundaries(pixels: np.ndarray) -> np.ndarray:
     return np.stack([_sharpened(image, ilm), rpe])
 
 
-def _cleaned(pixels: np.ndarray) -> np.ndarray:
-    """The scan without white padding, and without burnt-in lines and letters, which a median removes."""
+def without_padding(pixels: np.ndarray) -> np.ndarray:
+    """The scan with any white padding along its top and bottom made black."""
     image = pixels.astype(np.float32)
+    if image[[0, -1]].max() < image.max():
+        return image
     white = cv2.morphologyEx(
         (image == image.max()).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 9), np.uint8)
     )
     regions = cv2.connectedComponents(white)[1]
     padding = np.isin(regions, np.setdiff1d(regions[[0, -1]], 0))
     image[cv2.dilate(padding.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = image.min()
-    return cv2.medianBlur(image, 5)
+    return image
 
 
 def _tissue(image: np.ndarray) -> np.ndarray:

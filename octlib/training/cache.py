@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from octlib.digest import digest
+from octlib.errors import OctlibError
 from octlib.files import atomic, cache_home, read_json, write_json
 from octlib.inference.device import device_name, pick_device
 from octlib.training.checkpoint import snapshot
@@ -21,6 +22,7 @@ from octlib.training.recipe import Recipe
 
 Stopping = Literal["early stopping", "fixed epochs"]
 _FILES = {"early stopping": "best.safetensors", "fixed epochs": "last.safetensors"}
+_RECORD = "training.json"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,73 @@ class Training:
         network.load_state_dict(load_file(self.folder / _FILES[stopping]))
         return network.eval()
 
+    def initialise(self, network: nn.Module) -> None:
+        """Start another network from the best epoch's weights. It keeps its own `head`, for its own classes."""
+        weights = load_file(self.folder / _FILES["early stopping"])
+        own = {name: value for name, value in network.state_dict().items() if name.startswith("head.")}
+        network.load_state_dict(weights | own)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A training and its place in the cache. Any process that shares the cache can carry it out."""
+
+    build: Callable[[], nn.Module]
+    train: Examples
+    validation: Examples
+    recipe: Recipe
+    folder: Path
+
+    @classmethod
+    def of(
+        cls,
+        build: Callable[[], nn.Module],
+        train: Examples,
+        validation: Examples,
+        recipe: Recipe,
+        device: str,
+    ) -> "Order":
+        """The key covers the network's code and initial weights, the examples' content, the recipe, the kind
+        of device, and all the code that `fit` reaches.
+        """
+        torch.manual_seed(recipe.seed)
+        key = digest(build(), train, validation, recipe, device, fit)
+        return cls(build, train, validation, recipe, (cache_home() / "trainings" / key).absolute())
+
+    def done(self) -> bool:
+        return all((self.folder / name).exists() for name in (_RECORD, *_FILES.values()))
+
+    def carry_out(self, on_epoch: Callable[[int], None] = lambda epoch: None) -> None:
+        """Train, or finish a training that was cut short. If another process is at it, wait for that."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        device, checkpoint = pick_device(), self.folder / "checkpoint.safetensors"
+        with FileLock(self.folder / "lock"):
+            if self.done():
+                return
+            torch.manual_seed(self.recipe.seed)
+            network = self.build()
+            try:
+                state = fit(network, self.train, self.validation, self.recipe, device, checkpoint, on_epoch)
+            except torch.OutOfMemoryError:
+                raise OctlibError(
+                    f"{device_name(device)} ran out of memory with batches of {self.recipe.batch_size} examples. "
+                    "Lower the parameter batch_size, as in: -p batch_size 2"
+                ) from None
+            for name, weights in zip(
+                _FILES.values(), (state.best, snapshot(network.state_dict())), strict=True
+            ):
+                with atomic(self.folder / name) as draft:
+                    save_file(weights, draft)
+            epochs = {"best_epoch": state.best_epoch, "stop_epoch": state.stop_epoch}
+            write_json(
+                self.folder / _RECORD, {**epochs, "device": device_name(device), "history": state.history}
+            )
+            checkpoint.unlink(missing_ok=True)
+
+    def result(self) -> Training:
+        stored = read_json(self.folder / _RECORD)
+        return Training(self.build, self.folder, pd.DataFrame(stored.pop("history")), **stored)
+
 
 def train_cached(
     build: Callable[[], nn.Module],
@@ -52,27 +121,7 @@ def train_cached(
     recipe: Recipe,
     on_epoch: Callable[[int], None] = lambda epoch: None,
 ) -> Training:
-    """Fetch a training from the cache, finish it if it was cut short, or run it.
-
-    The key covers the network's code and initial weights, the examples' content, the recipe, the kind of
-    device, and all the code that `fit` reaches.
-    """
-    device = pick_device()
-    torch.manual_seed(recipe.seed)
-    network = build()
-    folder = cache_home() / "trainings" / digest(network, train, validation, recipe, device.type, fit)
-    folder.mkdir(parents=True, exist_ok=True)
-    record, checkpoint = folder / "training.json", folder / "checkpoint.safetensors"
-    with FileLock(folder / "lock"):
-        if not all(path.exists() for path in (record, *(folder / name for name in _FILES.values()))):
-            state = fit(network, train, validation, recipe, device, checkpoint, on_epoch)
-            for name, weights in zip(
-                _FILES.values(), (state.best, snapshot(network.state_dict())), strict=True
-            ):
-                with atomic(folder / name) as draft:
-                    save_file(weights, draft)
-            epochs = {"best_epoch": state.best_epoch, "stop_epoch": state.stop_epoch}
-            write_json(record, {**epochs, "device": device_name(device), "history": state.history})
-            checkpoint.unlink(missing_ok=True)
-    stored = read_json(record)
-    return Training(build, folder, pd.DataFrame(stored.pop("history")), **stored)
+    """Fetch a training from the cache, finish it if it was cut short, or run it."""
+    order = Order.of(build, train, validation, recipe, pick_device().type)
+    order.carry_out(on_epoch)
+    return order.result()

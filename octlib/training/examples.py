@@ -16,11 +16,13 @@ class Batch(NamedTuple):
     images: (batch, channel, rows, columns).
     targets: each class's share of each pixel, (batch, class, rows, columns); or class indices, (batch,).
     labelled: in segmentation, whether each class was looked for in each image, (batch, class).
+    lengths: where the channels are a volume's slices, how many of them are not padding, (batch,).
     """
 
     images: Tensor
     targets: Tensor
     labelled: Tensor | None = None
+    lengths: Tensor | None = None
 
 
 class Examples(Protocol):

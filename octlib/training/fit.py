@@ -60,7 +60,7 @@ def _forward(network: nn.Module, batch: Batch, recipe: Recipe, tally: Tally) -> 
     device = batch.images.device
     precision = training_precision(device)
     with torch.autocast(device.type, precision, enabled=precision != torch.float32):
-        logits = network(batch.images)
+        logits = network(batch.images) if batch.lengths is None else network(batch.images, batch.lengths)
     logits = logits.float().contiguous()
     # Under deep supervision a network stacks several outputs along a new first axis, the final one first.
     outputs = logits if logits.ndim > max(2, batch.targets.ndim) else logits[None]
@@ -82,7 +82,7 @@ def _train_epoch(state: State, train: Examples, recipe: Recipe, device: torch.de
         for group in state.optimiser.param_groups:
             group.update(lr=rate, momentum=momentum)
         batch = train.batch(indices, device)
-        batch = Batch(*recipe.augmentation(batch.images, batch.targets), batch.labelled)
+        batch = Batch(*recipe.augmentation(batch.images, batch.targets), batch.labelled, batch.lengths)
         state.optimiser.zero_grad()
         state.scaler.scale(_forward(state.network, batch, recipe, tally)).backward()
         state.scaler.step(state.optimiser)

@@ -1,47 +1,33 @@
 """A grid of experiments is a list of jobs, each one cached training."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from torch import nn
 
-from octlib.data.splits import Split
+from octlib.errors import OctlibError
+from octlib.inference.classifier import Classifier
 from octlib.inference.saved import save
 from octlib.inference.segmenter import Segmenter
-from octlib.prepare.view import Preprocessing
-from octlib.training.cache import Stopping, Training, train_cached
-from octlib.training.examples import Examples, segmentation_examples
+from octlib.training import executors
+from octlib.training.cache import Order, Stopping, Training
 from octlib.training.recipe import Recipe
-from octlib.training.windows import Windows
+from octlib.training.task import Task
+
+__all__ = ["Grid", "Job", "Task", "Trained", "plan", "train_grid"]
 
 
-@dataclass(frozen=True)
-class Task:
-    """A split and its preprocessing. Jobs that share a task share its prepared examples.
-
-    With `window`, training sees squares of that side, mostly around lesions, in place of whole images.
-    """
-
-    split: Split
-    preprocessing: Preprocessing
-    window: int | None = None
-
-    @cached_property
-    def examples(self) -> tuple[Examples, Examples]:
-        train = segmentation_examples(self.split.train, self.preprocessing)
-        validation = segmentation_examples(self.split.validation, self.preprocessing)
-        return Windows(train, self.window) if self.window else train, validation
-
-    def example_pixels(self) -> int:
-        return (self.window or self.preprocessing.size) ** 2
-
-    def segmenter(self, network: nn.Module) -> Segmenter:
-        return Segmenter(network, self.preprocessing, self.split.train.classes)
+def _initialised(build: Callable[[], nn.Module], initialise: Callable[[nn.Module], None] | None) -> nn.Module:
+    network = build()
+    if initialise:
+        initialise(network)
+    return network
 
 
 @dataclass(frozen=True)
@@ -62,11 +48,10 @@ class Job:
     setting: str = ""
     initialise: Callable[[nn.Module], None] | None = None
 
-    def network(self) -> nn.Module:
-        network = self.build()
-        if self.initialise:
-            self.initialise(network)
-        return network
+    def order(self, device: str) -> Order:
+        return Order.of(
+            partial(_initialised, self.build, self.initialise), *self.task.examples, self.recipe, device
+        )
 
     def keys(self) -> dict[str, Any]:
         """The columns that identify this job in a table of results."""
@@ -74,10 +59,13 @@ class Job:
         names = {"experiment": self.experiment, "data": split.train.name, "model": self.model}
         return {**names, "seed": self.recipe.seed, "fold": split.fold, "setting": self.setting}
 
-    def pixels_per_epoch(self) -> int:
-        """A rough measure of the work in an epoch."""
-        pixels = (self.recipe.augmentation.crop or 0) ** 2 or self.task.example_pixels()
-        return self.recipe.steps_per_epoch(len(self.task.split.train)) * self.recipe.batch_size * pixels
+    def batch_shape(self) -> tuple[int, ...]:
+        *leading, rows, columns = self.task.example_shape()
+        crop = getattr(self.recipe.augmentation, "crop", None)
+        return self.recipe.batch_size, *leading, crop or rows, crop or columns
+
+    def steps_per_epoch(self) -> int:
+        return self.recipe.steps_per_epoch(len(self.task.split.train))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +74,24 @@ class Trained:
     training: Training
 
     def segmenter(self, stopping: Stopping) -> Segmenter:
-        return self.job.task.segmenter(self.training.network(stopping))
+        model = self.job.task.predictor(self.training.network(stopping))
+        assert isinstance(model, Segmenter)
+        return model
+
+    def classifier(self) -> Classifier:
+        """With the weights of the best validation epoch."""
+        model = self.job.task.predictor(self.training.network("early stopping"))
+        assert isinstance(model, Classifier)
+        return model
 
     def save(self, folder: Path, stopping: Stopping) -> None:
-        data = self.job.task.split.train
-        about = {"synthetic": data.synthetic, "stopping": stopping, "key": self.training.folder.name}
-        save(self.segmenter(stopping), self.job.build, folder, self.job.keys() | about)
+        task = self.job.task
+        about = {
+            "synthetic": task.split.train.synthetic,
+            "stopping": stopping,
+            "key": self.training.folder.name,
+        }
+        save(task.predictor(self.training.network(stopping)), self.job.build, folder, self.job.keys() | about)
 
 
 @dataclass(frozen=True)
@@ -128,26 +128,52 @@ def plan(jobs: Iterable[Job]) -> pd.DataFrame:
     return rows.groupby(["experiment", "data", "pixels", "epochs"], sort=False).agg(**summary).reset_index()
 
 
-def train_grid(jobs: Sequence[Job], report: Callable[[str], None] = print) -> Grid:
-    """Train the jobs in turn, and report progress with an estimate of the time that remains."""
-    began, left, done = time.monotonic(), [job.recipe.epochs * job.pixels_per_epoch() for job in jobs], 0
+def _progress(
+    jobs: Sequence[Job], missing: Iterable[int], report: Callable[[str], None]
+) -> Callable[[int, int], None]:
+    """Reports an epoch of a job, with an estimate of the time that remains."""
+    work = {index: jobs[index].steps_per_epoch() * math.prod(jobs[index].batch_shape()) for index in missing}
+    began, done = time.monotonic(), 0
 
     def on_epoch(index: int, epoch: int) -> None:
         nonlocal done
-        job = jobs[index]
-        done += job.pixels_per_epoch()
-        left[index] = (job.recipe.epochs - epoch) * job.pixels_per_epoch()
-        minutes, seconds = divmod(round((time.monotonic() - began) * sum(left) / done), 60)
+        job, done = jobs[index], done + work[index]
+        left = sum(jobs[i].recipe.epochs * work[i] for i in work if i >= index) - epoch * work[index]
+        minutes, seconds = divmod(round((time.monotonic() - began) * left / done), 60)
         report(
             f"training {index + 1}/{len(jobs)} ({job.experiment}, {job.model}), "
             f"epoch {epoch}/{job.recipe.epochs}, about {minutes}:{seconds:02} left"
         )
 
-    runs = []
-    for index, job in enumerate(jobs):
-        runs.append(
-            Trained(job, train_cached(job.network, *job.task.examples, job.recipe, partial(on_epoch, index)))
+    return on_epoch
+
+
+def train_grid(
+    jobs: Sequence[Job], report: Callable[[str], None] = print, executor: executors.Executor = "serial"
+) -> Grid:
+    """Train the jobs that the cache lacks. If some fail, the others still finish before the error is raised."""
+    orders = [job.order(executors.device_kind(executor)) for job in jobs]
+    first = {order.folder: index for index, order in reversed(list(enumerate(orders)))}
+    missing = {index: orders[index] for index in sorted(first.values()) if not orders[index].done()}
+    if executor == "serial" or not missing:
+        outcomes = executors.serially(missing, _progress(jobs, missing, report))
+    else:
+        outcomes = (executors.through_slurm if executor == "slurm" else executors.on_each_device)(missing)
+    failures = {}
+    for count, (index, error) in enumerate(outcomes, start=1):
+        if error:
+            failures[index] = error
+        if executor != "serial":
+            report(f"{count}/{len(missing)} trainings finished, {len(failures)} failed")
+    if failures and len(jobs) == 1:
+        raise failures[0]
+    if failures:
+        causes = (
+            f"{jobs[i].experiment}, {jobs[i].model}: {type(e).__name__}: {e}" for i, e in failures.items()
         )
-        left[index] = 0
+        raise OctlibError(
+            f"{len(failures)} of {len(jobs)} trainings failed. The others are in the cache, so a rerun repeats "
+            "only these:\n" + "\n".join(causes)
+        ) from next(iter(failures.values()))
     report(f"{len(jobs)} trainings ready")
-    return Grid(runs)
+    return Grid([Trained(job, order.result()) for job, order in zip(jobs, orders, strict=True)])

@@ -1,11 +1,12 @@
 """How to train: everything but the network and the data."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
+from torch import Tensor
 
 from octlib.prepare.augment import Augmentation
 from octlib.training.losses import Loss, dice
@@ -38,7 +39,7 @@ class Recipe:
     monitor: Literal["loss", "score"] = "loss"
     patience: int | None = None
     train_on: bool = False
-    augmentation: Augmentation = field(default_factory=Augmentation)
+    augmentation: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] = field(default_factory=Augmentation)
     seed: int = 0
 
     def steps_per_epoch(self, examples: int) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from octlib.errors import DivergedError, OctlibError
+from octlib.training.executors import Executor
 from octlib.training.grid import Job, Trained, train_grid
 
 Stages = Mapping[str, Mapping[str, Mapping[str, Any]]]
@@ -24,7 +25,9 @@ class Search:
     runs: dict[str, Trained]
 
 
-def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Search:
+def staged_search(
+    job: Job, stages: Stages, report: Callable[[str], None], executor: Executor = "serial"
+) -> Search:
     """The lowest validation loss wins each stage. A candidate whose loss stops being finite loses."""
     rows, runs = [], {}
 
@@ -39,7 +42,7 @@ def staged_search(job: Job, stages: Stages, report: Callable[[str], None]) -> Se
         found = pd.DataFrame(math.nan, list(jobs), ["validation_loss", "validation_score", "epoch"])
         for name, candidate in jobs.items():
             try:
-                runs[name] = train_grid([candidate], partial(report_as, name)).one()
+                runs[name] = train_grid([candidate], partial(report_as, name), executor).one()
             except DivergedError:
                 continue
             training = runs[name].training

@@ -1,18 +1,18 @@
 """Training examples cut on the fly from volumes on disk."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import nn
 
 from octlib.data.types import Dataset
 from octlib.errors import OctlibError
-from octlib.inference.sliding import SlidingSegmenter
-from octlib.prepare.layout import Layout, Stored, starts
+from octlib.prepare.layout import Layout, starts
+from octlib.prepare.stored import Stored, scaled
 from octlib.training.examples import Arrays, Batch
-from octlib.training.grid import Task
+from octlib.training.task import Task
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Patches:
                 images.append(layout.slab(pixels, index))
                 masks.append(labels[index])
         targets = np.stack([np.stack(masks) == k + 1 for k in range(self.labelled.shape[1])], axis=1)
-        arrays = Arrays(layout.scaled(np.stack(images)), targets.astype(np.float32), self.labelled[numbers])
+        arrays = Arrays(scaled(np.stack(images)), targets.astype(np.float32), self.labelled[numbers])
         return arrays.batch(np.arange(len(indices)), device)
 
     def class_shares(self) -> np.ndarray:
@@ -93,9 +93,12 @@ class VolumeTask(Task):
         held = Patches.of(self.split.validation, replace(layout, overlap=0), fluid_only=False)
         return Patches.of(self.split.train, layout, self.fluid_only), held
 
-    def example_pixels(self) -> int:
-        volumes = self.examples[0].volumes if self.preprocessing.mode == "3D" else ()
-        return self.preprocessing.side**2 * max((len(labels.open()) for _, labels in volumes), default=1)
+    def example_shape(self) -> tuple[int, ...]:
+        layout = self.preprocessing
+        if layout.mode != "3D":
+            return layout.window_shape()
+        return layout.window_shape(max(len(labels.open()) for _, labels in self.examples[0].volumes))
 
-    def segmenter(self, network: nn.Module) -> SlidingSegmenter:
-        return SlidingSegmenter(network, self.preprocessing, self.split.train.classes)
+    def example_pixels(self) -> int:
+        """The pixels that an example has labels for."""
+        return math.prod(self.example_shape()[1:])

@@ -8,7 +8,9 @@ from matplotlib.ticker import MaxNLocator
 from octlib.viz.style import BLACK, GREY, colour, panels
 
 
-def learning_curves(histories: pd.DataFrame, early_stopping: bool = True) -> Figure:
+def learning_curves(
+    histories: pd.DataFrame, early_stopping: bool = True, score: str = "Dice, pooled over pixels"
+) -> Figure:
     """Every run of each model, and the epoch that early stopping keeps, if it is used."""
     models = histories.groupby("model", sort=False)
     figure, axes = panels(1, models.ngroups, min(3.2, 11.5 / models.ngroups), 3.0, sharey=True)
@@ -21,11 +23,11 @@ def learning_curves(histories: pd.DataFrame, early_stopping: bool = True) -> Fig
         one.plot(kept.epoch, kept.validation_score, "o", ms=4, mfc="white", mec=BLACK)
         one.set(title=f"{model} (n={each.ngroups})", xlabel="epoch")
         one.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes[0, 0].set_ylabel("Dice, pooled over pixels")
+    axes[0, 0].set_ylabel(score)
     keys = [
         Line2D([], [], color=GREY, ls=":", label="training"),
         Line2D([], [], color=BLACK, label="validation"),
-        Line2D([], [], marker="o", ls="", ms=4, mfc="white", mec=BLACK, label="kept by early stopping"),
+        Line2D([], [], marker="o", ls="", ms=4, mfc="white", mec=BLACK, label="epoch kept"),
     ]
     figure.legend(handles=keys if early_stopping else keys[:2], loc="outside upper center", ncols=3)
     return figure

@@ -1,19 +1,20 @@
 """An explorer of segmentations. It is handed a table and two functions, and knows nothing of torch."""
 
 import html
-import os
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
-import cv2
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-from IPython.display import Image, display
 
 from octlib.analysis.overlap import dice
 from octlib.data.types import Scan
+from octlib.viz.live import clickable, png, show
 from octlib.viz.scans import class_outlines, picture
+from octlib.viz.style import GREY, colour, panels
+
+MOST_POINTS = 200
 
 
 class Explorer:
@@ -36,6 +37,7 @@ class Explorer:
         self.classes, self.aspect = classes, aspect
         self.read, self.predict = lru_cache(2)(read), lru_cache(2)(predict)
         self.scores = cases.assign(dice=dice(cases)).groupby(["model", "case"], sort=False).dice.mean()
+        self.counts = cases.groupby(["model", "case"])[["tp", "fp", "fn", "tn"]].sum()
         self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
         self.worst_first = widgets.Checkbox(True, description="worst first")
         self.case = widgets.Dropdown(options=self._ranked(), description="case")
@@ -79,7 +81,7 @@ class Explorer:
             picture(scan.pixels, class_outlines(m, self.classes), self.aspect)
             for m in (scan.labels(), called)
         ]
-        self.image.value = cv2.imencode(".png", np.hstack(sides)[:, :, ::-1])[1].tobytes()
+        self.image.value = png(np.hstack(sides))
         sizes = (
             f"{name}: {np.mean(scan.mask == k):.2%} against {np.mean(called == k):.2%} of the scan"
             for k, name in enumerate(self.classes, start=1)
@@ -87,12 +89,25 @@ class Explorer:
         text = f"{self.case.value}{where}. Reference left, {self.model.value} right. {'; '.join(sizes)}"
         self.caption.value = html.escape(text)
 
-    def _ipython_display_(self) -> None:
-        """The widgets, with a still picture for viewers that cannot show them. A batch run gets only that."""
+    def _plots(self, model: str) -> widgets.Widget:
+        """Dice against size, and a Bland-Altman plot, of the model's worst cases if there are many."""
+        names = self.scores[model].sort_values(kind="stable").index[:MOST_POINTS]
+        counts = self.counts.loc[model].loc[names]
+        manual, marked = (100 * (counts.tp + counts[wrong]) / counts.sum(axis=1) for wrong in ("fn", "fp"))
+        figure, ((left, right),) = panels(1, 2, 4.2, 2.4)
+        left.plot(manual, self.scores[model][names], ".", color=colour(model))
+        left.set(title="Click a point to open its case", xlabel="reference (% of the scan)", ylabel="Dice")
+        right.plot((manual + marked) / 2, marked - manual, ".", color=colour(model))
+        right.axhline(0, color=GREY, lw=0.7)
+        right.set(title="Bland-Altman", xlabel="mean (% of the scan)", ylabel="model minus reference")
+        return clickable(figure, list(names), lambda name: setattr(self.case, "value", name))
+
+    def _live(self) -> widgets.Widget:
+        plots = cache(self._plots)
+        shown = widgets.Box([plots(self.model.value)])
+        self.model.observe(lambda change: setattr(shown, "children", [plots(change.new)]), "value")
         controls = widgets.HBox([self.model, self.case, self.threshold, self.worst_first])
-        live = widgets.VBox([controls, self.depth, self.image, self.caption])._repr_mimebundle_()
-        still = Image(bytes(self.image.value))._repr_mimebundle_()[0]
-        display(
-            still | {"text/plain": self.caption.value} | ({} if os.environ.get("OCTLIB_BATCH") else live),
-            raw=True,
-        )
+        return widgets.VBox([controls, self.depth, self.image, self.caption, shown])
+
+    def _ipython_display_(self) -> None:
+        show(self.image, self.caption, self._live)

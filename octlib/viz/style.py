@@ -39,6 +39,22 @@ _COLOURS = {
     "U-Net3+": GREEN,
     "Swin-UNETR-24": ORANGE,
     "Swin-UNETR-48": PINK,
+    "FE ViViT": GREEN,
+    "FSA ViViT": PINK,
+    "ViT/1DConv": WINE,
+    "ResNet18/AP": GREY,
+    "ResNet18/MP": BLACK,
+    "ViT/AP": OLIVE,
+    "ViT/MP": ORANGE,
+    "ViT/FAT (noPE)": SKY,
+    "ViT/FAT (sinPE)": INDIGO,
+    "ViT/FAT": BLUE,
+    "ViT/VLFAT": RED,
+    "ViT/VLFAT, length per epoch": GREEN,
+    "ViT/VLFAT, PEs re-randomised": INDIGO,
+    "ViT/VLFAT, pre-trained": OLIVE,
+    "ViT/VLFAT, from scratch": OLIVE,
+    "slice count only": GREY,
     "IRF": SKY,
     "cyst": SKY,
     "SRF": RED,
@@ -71,14 +87,14 @@ mpl.rcParams.update(
 
 
 def colour(name: str) -> str:
-    """A variant, such as "Unet, MSE", has its model's colour."""
+    """A variant, such as "Unet, MSE", has its model's colour unless it has one of its own."""
     base = name.partition(",")[0]
-    return _COLOURS.get(base) or _SPARE[zlib.crc32(base.encode()) % len(_SPARE)]
+    return _COLOURS.get(name) or _COLOURS.get(base) or _SPARE[zlib.crc32(base.encode()) % len(_SPARE)]
 
 
 def line(name: str) -> str:
-    """The format of a model's line: dashed for one that is trained on patches."""
-    return "--" if name.endswith(", patch") else "-"
+    """The format of a model's line: dashed for one that is trained on patches, and for a variant of VLFAT."""
+    return "--" if name.endswith(", patch") or name.startswith("ViT/VLFAT, ") else "-"
 
 
 def panels(rows: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, np.ndarray]:

@@ -1,7 +1,9 @@
 """A run's folder: `<out>/<notebook>/<data>/<profile>/`."""
 
+import re
+import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +65,13 @@ class Results:
     def sample(self, name: str, figure: Figure, data: Dataset) -> None:
         """Stamp, store and show a picture of scans. It may be published only if they are synthetic."""
         self._show(figure, self._path(f"sample-{name}.png", publish=data.synthetic), [data.name])
+
+    def keep(self, model: str, save: Callable[[Path], None]) -> None:
+        """Have `save` write a model's folder, and print the command that applies it."""
+        folder = self.folder / "models" / re.sub(r"[^\w+.-]+", "-", model).strip("-")
+        save(folder)
+        print(f"To apply {model} to your own scans:")
+        print(shlex.join(["octlib", "predict", str(folder), "MY_SCANS", "--out", "predictions"]))
 
     def _show(self, figure: Figure, path: Path, data: Iterable[str]) -> None:
         names = [f"{name} (synthetic)" if name.endswith("phantom") else name for name in dict.fromkeys(data)]

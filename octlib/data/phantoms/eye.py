@@ -3,7 +3,7 @@
 x runs along a B-scan and y across B-scans, both from -3 to 3 about the scan's centre; z is depth.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -48,6 +48,11 @@ class Dome:
         )
 
 
+def _heights(domes: list[Dome], x: np.ndarray, y: float, steepness: float) -> np.ndarray:
+    near = (dome for dome in domes if abs(y - dome.y) < 1.2 * dome.radii[1])
+    return np.max([0 * x, *(dome.at(x, y, steepness) for dome in near)], axis=0)
+
+
 @dataclass(frozen=True)
 class Eye:
     """One eye at one visit.
@@ -59,6 +64,7 @@ class Eye:
             relative half height and clarity.
         vessels: rows of x, slope and radius.
         turbidity: the reflectivity of subretinal fluid, and of what fills a PED.
+        atrophy: where the outer retina and the RPE are lost, wholly so where a dome's height passes 1.
     """
 
     fovea: np.ndarray
@@ -71,13 +77,14 @@ class Eye:
     cysts: np.ndarray
     vessels: np.ndarray
     turbidity: tuple[float, float]
+    atrophy: list[Dome] = field(default_factory=list)
+
+    def lost(self, x: np.ndarray, y: float) -> np.ndarray:
+        """The share of the outer retina that atrophy has taken."""
+        return 0.9 * _heights(self.atrophy, x, y, 1).clip(max=1)
 
     def surfaces(self, x: np.ndarray, y: float) -> np.ndarray:
         """The depth of each layer's top and of the choroid's bottom along one B-scan: (layers + 1, x)."""
-
-        def heights(domes: list[Dome], steepness: float) -> np.ndarray:
-            return np.max([0 * x, *(dome.at(x, y, steepness) for dome in domes)], axis=0)
-
         dx, dy = x - self.fovea[0], y - self.fovea[1]
         reach = np.hypot(dx, dy)
         pit = np.exp(-((reach / 0.48) ** 2))
@@ -86,10 +93,11 @@ class Eye:
         layers[INDEX["RNFL"]] *= 0.35 + reach * (0.22 + 0.2 * self.nasal * dx / (reach + 0.1)) + 0.1 * dy**2
         layers[INDEX["GCL"]] *= 0.6 + 0.9 * np.exp(-(((reach - 1.1) / 0.8) ** 2))
         layers[INDEX["ONL"]] *= 1 + 0.55 * pit
-        swelling, ped = heights(self.oedema, 1.6), heights(self.ped, 1.1)
+        layers[INDEX["ONL"] : INDEX["PED"]] *= 1 - self.lost(x, y)
+        swelling, ped = _heights(self.oedema, x, y, 1.6), _heights(self.ped, x, y, 1.1)
         layers[INDEX["INL"]] += 0.35 * swelling
         layers[INDEX["ONL"]] += 0.65 * swelling
-        layers[INDEX["PED"]], layers[INDEX["SRF"]] = ped, (heights(self.srf, 1.2) - 0.55 * ped).clip(0)
+        layers[INDEX["PED"]], layers[INDEX["SRF"]] = ped, (_heights(self.srf, x, y, 1.2) - 0.55 * ped).clip(0)
         tops = np.vstack([0 * x, layers.cumsum(axis=0)])
         depth, tilt_x, tilt_y, curvature = self.shape
         return tops - tops[INDEX["BM"]] + depth + tilt_x * x + tilt_y * y - curvature * (x**2 + y**2)
@@ -123,13 +131,13 @@ def draw_eye(patient: int, visit: int = 0, fluid: bool = True) -> Eye:
         oedema=oedema,
         srf=srf,
         ped=ped,
-        cysts=np.vstack([np.empty((0, 6)), *(_cysts(day, dome) for dome in oedema)]),
+        cysts=np.vstack([np.empty((0, 6)), *(cysts_in(day, dome) for dome in oedema)]),
         vessels=random.uniform([-3, -0.6, 0.02], [3, 0.6, 0.06], (count, 3)),
         turbidity=(0.3 * random.beta(1.2, 2.5), random.uniform(0.08, 0.5)),
     )
 
 
-def _cysts(random: np.random.Generator, swelling: Dome) -> np.ndarray:
+def cysts_in(random: np.random.Generator, swelling: Dome) -> np.ndarray:
     """Large cysts in the outer layers at the heart of a swelling, small ones in the INL and at its rim."""
     count = int(62 * swelling.radii[0] * swelling.radii[1]) + 4
     reach, angle = 0.85 * np.sqrt(random.random(count)), random.uniform(0, 2 * np.pi, count)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from octlib.data.phantoms.eye import INDEX, draw_eye
-from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan, volume
+from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan, small_volume, volume
 from octlib.data.phantoms.store import stored
 from octlib.data.types import Case, Dataset, Scan
 
@@ -53,20 +53,8 @@ def volume_phantom(volumes: int, shape: tuple[int, ...] = ()) -> Dataset:
 
 
 def _draw_volume(shape: tuple[int, ...], patient: int) -> Scan:
-    """A small volume is drawn three times as finely in depth, so that thin layers blur and do not vanish."""
     scanner, eye = SCANNERS[patient % len(SCANNERS)], draw_eye(patient)
-    if not shape:
-        return volume(eye, scanner, patient)
-    slices, rows, columns = shape
-    louder = max(1, 0.4 * np.sqrt(512 * 512 / (rows * columns)))  # keeps some speckle to denoise
-    fine = volume(
-        eye, replace(scanner, shape=(slices, 3 * rows, columns), speckle=louder * scanner.speckle), patient
-    )
-    pixels = fine.pixels.reshape(slices, rows, 3, columns).mean(axis=2).astype(np.uint8)
-    boundaries = (np.asarray(fine.boundaries) - 1) / 3
-    return Scan(
-        pixels, scanner.sampling((slices, rows, columns)).spacing_mm, fine.labels()[:, 1::3], boundaries
-    )
+    return small_volume(eye, scanner, shape, patient) if shape else volume(eye, scanner, patient)
 
 
 def rnfl_phantom(scans: int) -> Dataset:

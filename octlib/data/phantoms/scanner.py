@@ -77,6 +77,21 @@ def volume(eye: Eye, scanner: Scanner, seed: int) -> Scan:
     )
 
 
+def small_volume(eye: Eye, scanner: Scanner, shape: tuple[int, ...], seed: int, finer: int = 3) -> Scan:
+    """A volume of few pixels, drawn `finer` in depth, so that thin layers blur and do not vanish."""
+    slices, rows, columns = shape
+    louder = max(1, 0.4 * np.sqrt(512 * 512 / (rows * columns)))  # keeps some speckle to denoise
+    fine = volume(
+        eye, replace(scanner, shape=(slices, finer * rows, columns), speckle=louder * scanner.speckle), seed
+    )
+    return Scan(
+        fine.pixels.reshape(slices, rows, finer, columns).mean(axis=2).astype(np.uint8),
+        scanner.sampling((slices, rows, columns)).spacing_mm,
+        fine.labels()[:, finer // 2 :: finer],
+        (np.asarray(fine.boundaries) - (finer - 1) / 2) / finer,
+    )
+
+
 def _cysts(
     eye: Eye, x: np.ndarray, y: float, z: np.ndarray, surfaces: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
@@ -110,6 +125,8 @@ def _reflectivity(eye: Eye, layer: np.ndarray, random: np.random.Generator) -> n
 def _light(eye: Eye, x: np.ndarray, y: float, z: np.ndarray, surfaces: np.ndarray) -> np.ndarray:
     """The light left at each pixel: it falls with depth, faster below the RPE, and under retinal vessels."""
     below = (z - surfaces[INDEX["PED"]]).clip(0)
+    if eye.atrophy:  # with the RPE gone, the choroid lights up
+        below = (below - 0.2 * eye.lost(x, y) * (below > 0)).astype(np.float32)
     offset = (x - eye.vessels[:, :1] - eye.vessels[:, 1:2] * y) / eye.vessels[:, 2:]
     outside_faz = np.hypot(x - eye.fovea[0], y - eye.fovea[1]) > 0.5
     shadow = (0.6 * np.exp(-(offset**2)).max(axis=0) * outside_faz).astype(np.float32)

@@ -23,4 +23,6 @@ def _read(draw: Callable[[int], Scan], index: int, path: Path) -> Scan:
         with atomic(path) as draft:
             np.savez(draft, **fields)
     with np.load(path) as file:
-        return Scan(file["pixels"], tuple(file["spacing_mm"].tolist()), file["mask"], file.get("boundaries"))
+        return Scan(
+            file["pixels"], tuple(file["spacing_mm"].tolist()), file.get("mask"), file.get("boundaries")
+        )

@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
-from octlib.data.sets.layout import matching
+from octlib.data.sets.layout import matching, matlab_arrays
 from octlib.data.types import Case, Dataset, Scan
-from octlib.errors import OctlibError
 
 SPACING_MM = (0.00387, math.nan)  # the lateral spacing differs between subjects, and is not in the files
 
@@ -21,10 +18,7 @@ def duke_dme(root: Path, grader: int = 1, label: Literal["fluid", "RNFL"] = "flu
     cases = []
     for subject, path in matching(root, r"(Subject_\d+)", [".mat"]).items():
         names = ["images", f"manualFluid{grader}", f"manualLayers{grader}"]
-        try:
-            images, fluid, layers = map(loadmat(path, variable_names=names).__getitem__, names)
-        except (OSError, KeyError, ValueError, MatReadError) as error:
-            raise OctlibError(f"{path} is not a Duke DME file ({error!r}). Download it again.") from None
+        images, fluid, layers = matlab_arrays(path, names)
         for index in np.flatnonzero(np.isfinite(fluid if label == "fluid" else layers).any(axis=(0, 1))):
             pixels, rows = images[..., index].copy(), layers[..., index] - 1  # MATLAB counts from 1
             if label == "fluid":

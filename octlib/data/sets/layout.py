@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from octlib.data.entries import find_files
+import numpy as np
+
 from octlib.data.images import SUFFIXES
+from octlib.data.reading import find_files
 from octlib.errors import OctlibError
 
 INDEXES = Path(__file__).parents[1] / "indexes"
@@ -24,3 +26,14 @@ def partner(files: dict[str, Path], key: str, of: Path) -> Path:
     if key not in files:
         raise OctlibError(f"{of} has lost its companion file. Unpack the whole archive again.")
     return files[key]
+
+
+def matlab_arrays(path: Path, names: list[str]) -> list[np.ndarray]:
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    try:
+        arrays = loadmat(path, variable_names=names)
+        return [arrays[name] for name in names]
+    except (OSError, KeyError, ValueError, MatReadError) as error:
+        raise OctlibError(f"{path} is not a file of this data set ({error!r}). Download it again.") from None

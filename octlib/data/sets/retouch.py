@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from octlib.data.metaimage import read_metaimage
+from octlib.data.reading import read_mask, read_scan
 from octlib.data.sets.layout import matching, partner
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
@@ -24,7 +24,7 @@ def retouch(root: Path) -> Dataset:
 
 
 def _read(path: Path, reference: Path) -> Scan:
-    (pixels, spacing), (mask, _) = read_metaimage(path), read_metaimage(reference)
-    if mask.shape != pixels.shape:
+    scan, mask = read_scan(path), read_mask(reference, path)
+    if mask.shape != scan.pixels.shape:
         raise OctlibError(f"{reference} is not the size of {path}. Unpack the archive again.")
-    return Scan(pixels, spacing, mask)
+    return Scan(scan.pixels, scan.spacing_mm, mask)

@@ -5,11 +5,13 @@ from octlib.workflow.settings.base import Settings
 from octlib.workflow.settings.lwbna import LwbnaSettings
 from octlib.workflow.settings.patches import PatchesSettings
 from octlib.workflow.settings.swin_unetr import SwinSettings
+from octlib.workflow.settings.vlfat import VlfatSettings
 
 NOTEBOOKS: dict[str, type[Settings]] = {
     "lwbna": LwbnaSettings,
     "swin_unetr": SwinSettings,
     "patches": PatchesSettings,
+    "vlfat": VlfatSettings,
 }
 
 

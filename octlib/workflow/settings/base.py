@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -34,6 +34,8 @@ class Settings(BaseModel):
 
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seeds the trainings. The split stays the same."""
+    executor: Literal["serial", "gpus", "slurm"] = "serial"
+    """Train the grid in this process, in one process a GPU, or as a SLURM array."""
 
     @classmethod
     def checked(cls, profile: str, overrides: Mapping[str, Any]) -> Self:
@@ -56,9 +58,14 @@ class Settings(BaseModel):
         )
 
     def differences(self, profile: str) -> dict[str, Any]:
-        """The parameters whose values are not that profile's."""
+        """The parameters whose values are not that profile's. The executor changes no result."""
         theirs = self.checked(profile, {}).model_dump(mode="json")
-        return {name: value for name, value in self.model_dump(mode="json").items() if value != theirs[name]}
+        ours = self.model_dump(mode="json", exclude={"executor"})
+        return {name: value for name, value in ours.items() if value != theirs[name]}
+
+    def rehearsal(self) -> tuple[dict[str, Any], float]:
+        """Overrides under which a dry run draws fewer phantoms, and how many times longer real epochs are."""
+        return {}, 1
 
     def departures(self) -> "pd.DataFrame":
         """Where these settings differ from the paper's."""

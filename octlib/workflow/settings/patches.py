@@ -106,3 +106,11 @@ class PatchesSettings(Settings):
         if len(shape) not in (0, 3):
             raise ValueError("give three numbers, as in 16,128,128")
         return shape
+
+    def rehearsal(self) -> tuple[dict[str, Any], float]:
+        volumes, slices = (
+            min(self.volumes, 2 * self.folds),
+            (self.phantom_shape or [102])[0],
+        )  # the vendors' mean
+        fewer = {"volumes": volumes, "phantom_shape": (slices, 64, 64), "denoiser": "none"}
+        return fewer, 1 if self.epoch_slices else self.volumes / volumes

@@ -82,3 +82,7 @@ class SwinSettings(Settings):
             "search_steps": 6,
         },
     }
+
+    def rehearsal(self) -> tuple[dict[str, Any], float]:
+        scans = min(self.scans, 240)
+        return {"scans": scans, "phantom_coarser": 4}, 1 if self.epoch_steps else self.scans / scans

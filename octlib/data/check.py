@@ -1,0 +1,100 @@
+"""`octlib check`: what a data set holds, and everything that is wrong with it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from octlib.data.copies import fingerprints
+from octlib.data.entries import Entry, dataset_from_entries
+from octlib.data.folder import subfolders
+from octlib.data.load import load
+from octlib.data.named import SOURCES
+from octlib.data.reading import find_scans, without_suffix
+from octlib.data.types import Dataset
+from octlib.errors import OctlibError, reporting
+
+_RARE = 0.02
+_LISTED = 6
+
+
+@dataclass
+class Findings:
+    """Attributes:
+    errors: what stops a run.
+    doubts: what a run copes with, but may not be meant.
+    """
+
+    summary: dict[str, str] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def problems(self) -> list[str]:
+        errors = [f"error: {text}" for text in dict.fromkeys(self.errors)]
+        return errors + [f"doubt: {text}" for text in self.doubts]
+
+
+def check(data: str, loose_scans: bool = False) -> Findings:
+    """Read every file of a named set, manifest or folder. With `loose_scans`, any folder of scans will do."""
+    found, path = Findings(), Path(data).expanduser()
+    with reporting(found.errors.append):
+        laid_out = data in SOURCES or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
+        if laid_out or not loose_scans:
+            dataset = load(data, report=found.errors.append)
+        else:
+            entries = [Entry(without_suffix(p.relative_to(path)).as_posix(), p) for p in find_scans(path)]
+            dataset = dataset_from_entries(path.name, entries, report=found.errors.append)
+        if not dataset.cases:
+            raise OctlibError(f"{data} holds no scans in a format that octlib reads.")
+        _survey(dataset, found)
+    return found
+
+
+def _survey(data: Dataset, found: Findings) -> None:
+    sizes: Counter[str] = Counter()
+    spacings: Counter[str] = Counter()
+    marked: dict[str, list[str]] = {name: [] for name in data.classes}
+    copies = defaultdict(list)
+    for case in data:
+        with reporting(found.errors.append):
+            scan = case.read()
+            sizes[" x ".join(map(str, scan.pixels.shape))] += 1
+            known = (
+                f"{size:.4g}" if np.isfinite(size) else "unknown" for size in scan.spacing_mm or [np.nan]
+            )
+            spacings[" x ".join(known)] += 1
+            for number, name in enumerate(data.classes, start=1):
+                if scan.mask is not None and (scan.mask == number).any():
+                    marked[name].append(case.name)
+            for picture in fingerprints(scan.pixels):
+                copies[picture].append(case)
+    found.summary = {
+        "cases": f"{len(data)}, in {len({case.group for case in data})} groups",
+        "sizes": _tally(sizes),
+        "spacing (mm)": _tally(spacings),
+        "classes": _tally(Counter({name: len(cases) for name, cases in marked.items()})),
+        "diagnoses": _tally(Counter(case.diagnosis for case in data if case.diagnosis)),
+        "given split": _tally(Counter(case.role for case in data if case.role)),
+    }
+    commonest = max(map(len, marked.values()), default=0)
+    for name, names in marked.items():
+        if name.startswith(("label_", "colour_")) and 0 < len(names) <= max(1, _RARE * commonest) < commonest:
+            found.doubts.append(f"The mask value {name} occurs only in {', '.join(names)}. Is it a class?")
+    for cases in dict.fromkeys(tuple(cases) for cases in copies.values() if len(cases) > 1):
+        named = " and ".join(f"'{case.name}'" for case in cases)
+        if len({case.role for case in cases}) > 1:
+            found.errors.append(f"{named} hold the same image, on two sides of the split. Keep one.")
+        else:
+            found.doubts.append(f"{named} hold the same image. Splits will keep them together.")
+    roles = defaultdict(set)
+    for case in data:
+        roles[case.group].add(str(case.role))
+    for group, sides in roles.items():
+        if len(sides) > 1:
+            found.errors.append(f"Group '{group}' is in {' and '.join(sorted(sides))}. Keep it on one side.")
+
+
+def _tally(counts: Counter) -> str:
+    listed = ", ".join(f"{name} ({count})" for name, count in counts.most_common(_LISTED))
+    return (listed or "none") + (f", and {len(counts) - _LISTED} more" if len(counts) > _LISTED else "")

@@ -1,0 +1,1 @@
+"""Readers of file formats other than single pictures. Each imports its library only when it is used."""

@@ -1,0 +1,87 @@
+"""Late fusion: encode each slice on its own, aggregate the features, classify the volume."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from octlib.models.aggregators import FAT, Pooling, Positions, SliceWeights
+from octlib.models.transformer import present, unpadded
+
+CHUNK_PIXELS = 2**20
+"""Outside training, at most this many pixels are encoded at once: 20 slices of 224 x 224."""
+
+
+class VolumeClassifier(nn.Module):
+    """Maps (batch, slice, rows, columns), padded beyond `lengths`, to logits.
+
+    Args:
+        encoder: maps (slice, 1, rows, columns) to (slice, width).
+        aggregator: maps padded features and their lengths to (batch, width).
+    """
+
+    def __init__(self, encoder: nn.Module, aggregator: nn.Module, width: int, classes: int) -> None:
+        super().__init__()
+        self.encoder, self.aggregator = encoder, aggregator
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, classes))
+
+    def encode(self, slices: Tensor) -> Tensor:
+        """(slice, rows, columns) to (slice, width). No slice depends on another, so this can be reused."""
+        chunk = len(slices) if self.training else max(1, CHUNK_PIXELS // slices[0].numel())
+        return torch.cat([self.encoder(some[:, None]) for some in slices.split(chunk)])
+
+    def classify(self, features: Tensor, lengths: Tensor) -> Tensor:
+        return self.head(self.aggregator(features, lengths))
+
+    def forward(self, volumes: Tensor, lengths: Tensor | None = None) -> Tensor:
+        if lengths is None:
+            features = self.encode(volumes.flatten(0, 1)).unflatten(0, volumes.shape[:2])
+            return self.classify(features, unpadded(volumes))
+        kept = present(lengths, volumes.shape[1])  # padding is never encoded, so no batch norm sees it
+        encoded = self.encode(volumes[kept])
+        return self.classify(
+            encoded.new_zeros(*kept.shape, encoded.shape[1]).index_put((kept,), encoded), lengths
+        )
+
+
+def late_fusion(
+    classes: int,
+    encoder: Literal["ViT", "ResNet18"] = "ViT",
+    aggregator: Literal["average", "max", "1DConv", "FAT"] = "FAT",
+    positions: Positions = "learned",
+    slices: int = 25,
+    size: int = 224,
+    patch: tuple[int, int] = (16, 16),
+    width: int = 768,
+    encoder_depth: int = 12,
+    pooling: Literal["token", "max"] = "token",
+    depth: int = 12,
+    heads: int = 3,
+    head_width: int = 192,
+    dropout: float = 0.5,
+) -> VolumeClassifier:
+    """The paper's models; the defaults are its ViT-Base under a FAT. ResNet-18's widths scale with `width`."""
+    from timm.models import ResNet, VisionTransformer
+    from timm.models.resnet import BasicBlock
+
+    slice_encoder: nn.Module
+    if encoder == "ViT":
+        slice_encoder = VisionTransformer(
+            size, patch, 1, 0, pooling, embed_dim=width, depth=encoder_depth, num_heads=max(2, width // 64)
+        )
+    else:
+        first = max(8, width // 12)
+        stem = (
+            {} if first == 64 else {"stem_type": "deep", "stem_width": first // 2}
+        )  # timm's plain stem is 64 wide
+        channels = (first, 2 * first, 4 * first, 8 * first)
+        slice_encoder, width = (
+            ResNet(BasicBlock, (2, 2, 2, 2), 0, 1, channels=channels, zero_init_last=False, **stem),
+            channels[-1],
+        )
+    gather: nn.Module
+    if aggregator == "FAT":
+        gather = FAT(width, depth, heads, head_width, slices, positions, dropout)
+    else:
+        gather = SliceWeights(slices) if aggregator == "1DConv" else Pooling(aggregator)
+    return VolumeClassifier(slice_encoder, gather, width, classes)

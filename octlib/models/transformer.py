@@ -1,0 +1,59 @@
+"""Pre-norm transformer blocks (Dosovitskiy et al. 2021) that ignore padding."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def present(lengths: Tensor, longest: int) -> Tensor:
+    """(batch, longest): which places of padded sequences hold something."""
+    return torch.arange(longest, device=lengths.device) < lengths[:, None]
+
+
+def unpadded(batch: Tensor) -> Tensor:
+    """The lengths of sequences that have no padding."""
+    return torch.full((len(batch),), batch.shape[1], device=batch.device)
+
+
+def embedding(*shape: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.trunc_normal_(torch.empty(shape), std=0.02))
+
+
+class Attention(nn.Module):
+    """Adds self-attention to (batch, token, width). Each head is `head_width` wide; by default, its share."""
+
+    def __init__(self, width: int, heads: int, head_width: int | None = None) -> None:
+        super().__init__()
+        self.heads, inner = heads, heads * (head_width or width // heads)
+        self.norm, self.qkv, self.out = (
+            nn.LayerNorm(width),
+            nn.Linear(width, 3 * inner),
+            nn.Linear(inner, width),
+        )
+
+    def _parts(self, tokens: Tensor) -> Tensor:
+        return self.qkv(self.norm(tokens)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+
+    def forward(self, tokens: Tensor, kept: Tensor | None = None) -> Tensor:
+        query, key, value = self._parts(tokens).unbind()
+        mask = None if kept is None else kept[:, None, None]
+        return tokens + self.out(
+            functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+        )
+
+    def of_first(self, tokens: Tensor) -> Tensor:
+        """(batch, token): the first token's attention, averaged over heads."""
+        query, key, _ = self._parts(tokens).unbind()
+        return (query[:, :, :1] @ key.mT / key.shape[-1] ** 0.5).softmax(dim=-1).mean(dim=(1, 2))
+
+
+class Perceptron(nn.Sequential):
+    """Adds a two-layer perceptron of each token, four times as wide inside."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens + super().forward(tokens)

@@ -1,0 +1,103 @@
+"""An explorer of volume classifiers. It is handed a table and two functions, and knows nothing of torch."""
+
+import html
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Protocol
+
+import cv2
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgb
+
+from octlib.analysis.diagnosis import classes_of
+from octlib.data.types import Scan
+from octlib.prepare.layout import as_volume
+from octlib.prepare.slices import draw_slices
+from octlib.viz.live import png, show
+from octlib.viz.scans import HEIGHT, picture
+from octlib.viz.style import BLACK, BLUE, GREEN, ORANGE
+
+_PANEL = 400
+
+
+class Encoding(Protocol):
+    def probabilities(self, draws: list[np.ndarray]) -> np.ndarray: ...
+
+    def attention(self, indices: np.ndarray) -> np.ndarray: ...
+
+
+class VolumeExplorer:
+    """A slice of a volume beside the class probabilities and the attention that each drawn slice gets.
+
+    Args:
+        cases: rows of `cases.csv`. Cases are listed from the lowest probability of their true class.
+        encode: a model's and a case's name to the encoded volume.
+    """
+
+    def __init__(
+        self, cases: pd.DataFrame, read: Callable[[str], Scan], encode: Callable[[str, str], Encoding]
+    ) -> None:
+        self.classes, self.truth = classes_of(cases), dict(zip(cases.case, cases.label, strict=True))
+        self.read, self.encode = lru_cache(2)(read), lru_cache(4)(encode)
+        own = cases.apply(lambda row: row[f"p_{row.label}"], axis=1)
+        self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
+        self.case = widgets.Dropdown(
+            options=list(own.groupby(cases.case).mean().sort_values().index), description="case"
+        )
+        self.slices = widgets.IntSlider(1, min=1, description="slices")
+        self.depth = widgets.FloatSlider(50, min=0, max=100, step=0.25, description="slice (%)")
+        self.image, self.caption = widgets.Image(format="png"), widgets.HTML()
+        self._open()
+        self.case.observe(lambda _: self._open(), "value")
+        for control in (self.model, self.slices, self.depth):
+            control.observe(lambda _: self.draw(), "value")
+
+    def _open(self) -> None:
+        self.slices.max = self.slices.value = len(as_volume(self.read(self.case.value).pixels))
+        self.draw()
+
+    def draw(self) -> None:
+        volume, encoded = (
+            as_volume(self.read(self.case.value).pixels),
+            self.encode(self.model.value, self.case.value),
+        )
+        drawn = draw_slices(len(volume), self.slices.value, np.random.default_rng(0))
+        shown, truth = round(self.depth.value / 100 * (len(volume) - 1)), self.truth[self.case.value]
+        probabilities = encoded.probabilities([drawn])[0]
+        panel = np.full((HEIGHT, _PANEL, 3), 255, np.uint8)
+        step = min(26, 240 // len(self.classes))
+        for row, (name, probability) in enumerate(zip(self.classes, probabilities, strict=True)):
+            _text(panel, f"{name[:12]} {probability:.2f}", 10, (row + 1) * step - 6)
+            _bar(panel, 150, row * step + 4, 240 * probability, step - 6, GREEN if name == truth else BLUE)
+        _text(panel, "attention on each drawn slice", 10, 270)
+        pitch, attention = (_PANEL - 20) / len(volume), encoded.attention(drawn)
+        for index, height in zip(drawn, 90 * attention / attention.max(), strict=True):
+            _bar(panel, 10 + index * pitch, 370 - height, 0.7 * pitch, height, BLUE)
+        _bar(panel, 10 + shown * pitch, 373, max(3, 0.7 * pitch), 8, ORANGE)
+        self.image.value = png(np.hstack([picture(volume[shown], aspect=1.5), panel]))
+        self.caption.value = html.escape(
+            f"{self.case.value}, slice {shown + 1} of {len(volume)} (orange). It is {truth} (green). From "
+            f"{len(drawn)} slices, {self.model.value} calls it {self.classes[probabilities.argmax()]}."
+        )
+
+    def _ipython_display_(self) -> None:
+        rows = [self.model, self.case], [self.slices, self.depth]
+        show(
+            self.image,
+            self.caption,
+            lambda: widgets.VBox([*map(widgets.HBox, rows), self.image, self.caption]),
+        )
+
+
+def _ink(paint: str) -> list[float]:
+    return [255 * part for part in to_rgb(paint)]
+
+
+def _text(panel: np.ndarray, text: str, x: int, y: int) -> None:
+    cv2.putText(panel, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _ink(BLACK), 1, cv2.LINE_AA)
+
+
+def _bar(panel: np.ndarray, x: float, y: float, width: float, height: float, paint: str) -> None:
+    cv2.rectangle(panel, (round(x), round(y), max(1, round(width)), max(1, round(height))), _ink(paint), -1)
