@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lab lint
+.PHONY: run test lab lint browser
 
 run: .venv/.ready
 	$(BIN)/python -m octlib run
 
 test: .venv/.ready
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2
+
+browser: .venv/.ready
+	$(BIN)/python -m pytest tests/browser
 
 lab: .venv/.ready
 	$(BIN)/python -m jupyterlab notebooks
@@ -17,9 +20,10 @@ lint: .venv/.ready
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
+	$(BIN)/lint-imports --no-cache
 
 .venv/.ready: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "octlib needs Python 3.11+: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lab]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lab,heidelberg]"
 	touch $@

@@ -7,6 +7,9 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker gets one core
+    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+
 REAL_DATA = os.environ.get("OCTLIB_DATA") and Path(os.environ["OCTLIB_DATA"]).resolve()
 
 

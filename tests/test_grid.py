@@ -1,23 +1,17 @@
 import numpy as np
 import torch
-from toys import NETWORK, RECIPE, discs
+from toys import disc_job
 
-from octlib.data.splits import holdout
-from octlib.prepare.view import Resize
 from octlib.training.examples import Arrays
-from octlib.training.grid import Job, Task, train_grid
+from octlib.training.grid import train_grid
 from octlib.training.search import staged_search
 from octlib.training.windows import Windows
 
 
-def job():
-    return Job("main", "toy", NETWORK, Task(holdout(discs(12), 0.2, 0.2), Resize(32)), RECIPE)
-
-
 def test_progress_counts_down_and_a_cached_grid_trains_nothing():
     first, second = [], []
-    train_grid([job()], first.append)
-    train_grid([job()], second.append)
+    train_grid([disc_job()], first.append)
+    train_grid([disc_job()], second.append)
     assert first[-2].endswith("epoch 4/4, about 0:00 left") and second == ["1 trainings ready"]
 
 
@@ -26,7 +20,7 @@ def test_a_search_carries_its_winner_on_and_survives_divergence():
         "rate": {"tiny": {"rate": 1e-9}, "good": {"rate": 0.02}, "wild": {"rate": 1e30}},
         "length": {"short": {"epochs": 1}, "long": {"epochs": 8}},
     }
-    found = staged_search(job(), stages, lambda _: None)
+    found = staged_search(disc_job(), stages, lambda _: None)
     assert (found.winner.recipe.rate, found.winner.recipe.epochs) == (0.02, 8)
     assert found.table[found.table.chosen].setting.tolist() == ["good", "long"]
     assert found.table[found.table.validation_loss.isna()].setting.tolist() == ["wild"]

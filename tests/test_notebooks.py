@@ -6,12 +6,14 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from toys import write_discs, write_metaimage
+from toys import striped_volume, write, write_discs, write_metaimage
 
 from octlib.data.phantoms.macula import volume_phantom
 from octlib.files import data_home
 from octlib.workflow import runner
+from octlib.workflow.redraw import redraw
 from octlib.workflow.settings import NOTEBOOKS
+from octlib.workflow.tables import read_table
 
 TINY = {
     "lwbna": {
@@ -26,6 +28,14 @@ TINY = {
     "patches": {
         **{"size_2d": 32, "size_3d": 32, "patch": 16, "overlaps": "0.5", "denoiser": "median", "shrink": 16},
         **{"epochs": 1, "epoch_slices": 2, "folds": 2, "pool_vendors": False, "fluid_only": False},
+    },
+    "vlfat": {
+        "image_size": 16,
+        "patch": "16,4",
+        "epochs": 1,
+        "least_steps": 2,
+        "pretrain_volumes": 12,
+        "seeds": 1,
     },
 }
 
@@ -65,7 +75,7 @@ def test_a_users_folder_runs_reproducibly_publishes_and_redraws(tmp_path, monkey
     for out in ("first", "second"):
         monkeypatch.setenv("OCTLIB_CACHE", str(tmp_path / f"{out}-cache"))
         runner.run(["lwbna"], "quick", scans, TINY["lwbna"], tmp_path / out, publish=True)
-    runner.redraw(tmp_path / "figures", tmp_path / "redrawn")
+    redraw(tmp_path / "figures", tmp_path / "redrawn")
     first, second, redrawn = (
         tmp_path / out / "lwbna/my-scans/quick" for out in ("first", "second", "redrawn")
     )
@@ -118,3 +128,17 @@ def test_a_miniature_retouch_runs_end_to_end_one_vendor_at_a_time(tmp_path):
     assert cases.manual_amount.tolist() == pytest.approx(
         (cases.tp + cases.fn) * 0.011 * 0.00387 * 0.12, rel=1e-4
     )
+
+
+def test_a_users_folders_of_slices_are_classified(tmp_path):
+    for index in range(18):
+        for number, image in enumerate(striped_volume(index).pixels):
+            write(tmp_path / f"study/volumes/{index % 2:03}/={index}/{number}.png", image)
+    runner.run(["vlfat"], "quick", str(tmp_path / "study"), TINY["vlfat"], tmp_path, publish=False)
+    cases = read_table(tmp_path / "vlfat/study/quick/cases.csv").query("experiment == 'main'")
+    assert (
+        cases.model.nunique() == 11
+        and set(cases.label) == {"000", "001"}
+        and cases.group.str.startswith("=").all()
+    )
+    assert (cases.p_000 + cases.p_001).tolist() == pytest.approx([1] * len(cases), abs=1e-4)

@@ -7,7 +7,8 @@ from toys import discs
 
 from octlib.errors import OctlibError
 from octlib.files import atomic
-from octlib.viz.scans import gallery, picture
+from octlib.viz.outlines import picture
+from octlib.viz.scans import gallery
 from octlib.workflow.results import Results, publish
 from octlib.workflow.tables import read_table, write_table
 

@@ -31,10 +31,17 @@ def test_a_saved_model_predicts_the_same_with_its_own_preprocessing(tmp_path):
         assert planes.sum(axis=0) == pytest.approx(1)
 
 
-def test_a_network_from_a_cell_has_to_be_passed_in(tmp_path):
+def test_a_network_from_a_cell_opens_as_onnx_or_can_be_passed_in(tmp_path):
     build = partial(nn.Conv2d, 1, 1, 3, padding=1)
     run = trained(build)
     run.save(tmp_path / "model", "early stopping")
+    scans = [disc_scan(50, 64), disc_scan(51)]
+    sides = (
+        model.probabilities(scans) for model in (load(tmp_path / "model"), run.segmenter("early stopping"))
+    )
+    for theirs, ours in zip(*sides, strict=True):
+        assert theirs == pytest.approx(ours, abs=1e-5)
+    (tmp_path / "model/network.onnx").unlink()
     with pytest.raises(OctlibError, match="Pass an instance"):
         load(tmp_path / "model")
     assert load(tmp_path / "model", build()).network.weight.equal(

@@ -1,16 +1,28 @@
 """Tiny data and networks that train in a blink."""
 
+import shutil
+from dataclasses import replace
 from functools import partial
 
+import nbformat
 import numpy as np
 from PIL import Image
 
+from octlib.data.splits import holdout
 from octlib.data.types import Case, Dataset, Scan
+from octlib.models.classifier import late_fusion
 from octlib.models.unet import UNet
 from octlib.prepare.augment import Augmentation
+from octlib.prepare.corrupt import OneCorruption
+from octlib.prepare.slices import SliceStack
 from octlib.prepare.view import Resize
+from octlib.training import losses
 from octlib.training.examples import segmentation_examples
+from octlib.training.grid import Job, Task
 from octlib.training.recipe import Recipe
+from octlib.training.stacks import DiagnosisTask
+from octlib.workflow.runner import FIGURES, NOTEBOOK_FOLDER
+from octlib.workflow.tables import read_table, write_table
 
 NETWORK = partial(UNet, encoder=[4, 4], bottleneck=4, dropout=0.1)
 RECIPE = Recipe(
@@ -64,3 +76,43 @@ def write_metaimage(path, array, spacing="0.011 0.00387 0.12"):
         f"ElementSpacing = {spacing}\nElementType = MET_{'USHORT' if array.itemsize == 2 else 'UCHAR'}\n"
         f"ElementDataFile = {path.stem}.raw\n"
     )
+
+
+TINY_FUSION = partial(
+    late_fusion, slices=4, size=16, patch=(8, 8), width=16, encoder_depth=1, depth=1, head_width=8, dropout=0
+)
+
+
+def striped_volume(index):
+    """Odd volumes have a bright row, and even ones a bright column."""
+    pixels = np.random.default_rng(index).integers(0, 60, (3 + index % 5, 16, 16), np.uint8)
+    pixels[np.s_[:, 4] if index % 2 else np.s_[:, :, 4]] += 150
+    return Scan(pixels)
+
+
+def diagnosis_job():
+    cases = (Case(f"v{i}", f"v{i}", partial(striped_volume, i), diagnosis="ab"[i % 2]) for i in range(20))
+    split = holdout(Dataset("stripes", tuple(cases), ()), 0.25, 0.25)
+    task = DiagnosisTask(split, SliceStack(16), classes=("a", "b"), lengths=(2, 4))
+    recipe = Recipe(2, 4, 5e-3, losses.cross_entropy, 12, augmentation=OneCorruption())
+    return Job("main", "VLFAT", partial(TINY_FUSION, classes=2), task, recipe)
+
+
+def disc_job(seed=0, build=NETWORK, **changes):
+    task = Task(holdout(discs(12), 0.2, 0.2), Resize(32))
+    return Job("main", "toy", build, task, replace(RECIPE, seed=seed, **changes))
+
+
+def hostile_run(root):
+    """A copy of a published run, with a notebook, and with cases whose names are markup and a formula."""
+    folder = shutil.copytree(FIGURES / "swin_unetr/unal/standard", root / "swin_unetr/unal/standard")
+    cases = read_table(folder / "cases.csv")
+    cases.loc[:1, "case"] = ["<script>alert(1)</script>", "=1+1"]
+    write_table(cases, folder / "cases.csv")
+    shown = {"text/html": cases.head()._repr_html_()}, {"text/plain": cases.case[0]}
+    notebook = nbformat.read(NOTEBOOK_FOLDER / "swin_unetr.ipynb", 4)
+    notebook.cells.append(
+        nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", d) for d in shown])
+    )
+    nbformat.write(notebook, folder / "notebook.ipynb")
+    return root

@@ -1,4 +1,4 @@
-"""Scores of a classifier, from rows of `label`, the true class, and `p_<class>`, under the bootstrap's weights."""
+"""Scores of a classifier, from rows of the true `label` and `p_<class>`, under the bootstrap's weights."""
 
 from collections.abc import Callable
 from functools import partial

@@ -45,3 +45,9 @@ def size_quartile(cases: pd.DataFrame) -> pd.Series:
     """1 to 4: the rank of a non-empty reference among those of its class, by its share of the scan."""
     share = (cases.tp + cases.fn) / (cases.tp + cases.fn + cases.fp + cases.tn)
     return np.ceil(4 * share.where(share > 0).groupby([cases.model, cases.label]).rank(pct=True))
+
+
+def mask_agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """Dice between two label masks, pooled over their classes. Two empty masks agree."""
+    marked = np.count_nonzero(first) + np.count_nonzero(second)
+    return 2 * np.count_nonzero((first == second) & (first > 0)) / marked if marked else 1.0

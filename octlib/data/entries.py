@@ -100,7 +100,7 @@ def _read(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> 
         if labels.shape != mask.shape:
             theirs, its = ("x".join(map(str, array.shape[::-1])) for array in (labels, mask))
             raise OctlibError(
-                f"{path} is {theirs}, but its image {entry.image} is {its}. Export the mask at the image's size."
+                f"{path} is {theirs}, but its image {entry.image} is {its}. Export the mask at that size."
             )
         return labels
 

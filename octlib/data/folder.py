@@ -19,7 +19,7 @@ def read_folder(root: Path, report: Report = refuse) -> list[Entry]:
     if "volumes" in folders:
         return _by_diagnosis(folders["volumes"], report)
     raise OctlibError(
-        f"{root} needs an images/ and a masks/ folder, or volumes/<diagnosis>/. Or pass a CSV manifest instead."
+        f"{root} needs an images/ and a masks/ folder, or volumes/<diagnosis>/. Or pass a manifest."
     )
 
 

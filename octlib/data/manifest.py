@@ -48,7 +48,8 @@ def _entry(header: list[str], cells: list[str], root: Path, where: str) -> Entry
             raise OctlibError(f"{where} has no {needed}. Fill it in, or delete the row.")
     if row.get("split", "test").lower() not in _ROLES:
         raise OctlibError(
-            f"{where}: split '{row['split']}' is not train, validation or test. Correct it, or rename the column."
+            f"{where}: split '{row['split']}' is not train, validation or test. "
+            "Correct it, or rename the column."
         )
     files = {
         name: root / cell.replace("\\", "/")

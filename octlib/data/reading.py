@@ -58,7 +58,7 @@ def find_scans(root: Path, slices: bool = False) -> list[Path]:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """Each format's library fails in its own ways. Its words could quote a header, so only their kind is kept."""
+    """Each library fails in its own ways. Its words could quote a header, so only their kind is kept."""
     if not path.exists():
         raise OctlibError(f"{path} does not exist. Correct the path, or restore the file.")
     try:

@@ -132,7 +132,7 @@ class Dataset:
         return "mm" if all(case.read().calibrated for case in self) else "px"
 
     def in_memory(self) -> Self:
-        """A copy whose cases keep their scan once it has been read. Volumes are too large, and stay on disk."""
+        """A copy whose cases keep their scan once it has been read. Volumes stay on disk."""
         if self.cases and self.cases[0].read().pixels.ndim == 3:
             return self
         return self.subset(replace(case, read=cache(case.read)) for case in self)

@@ -1,6 +1,7 @@
 """Networks as ONNX files, each checked against torch before it is kept."""
 
 import copy
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,10 @@ import onnx
 import torch
 from torch import nn
 
+from octlib.analysis.overlap import mask_agreement
 from octlib.errors import OctlibError
 from octlib.files import atomic
+from octlib.inference.logits import with_background
 from octlib.inference.runtime import OnnxNetwork
 
 TOLERANCE = 1e-3
@@ -58,3 +61,43 @@ def write_onnx(
                 f"The ONNX form's logits differ from torch's by {gap:.2g}, so it was not written."
             )
     return gap
+
+
+def quantise(path: Path, images: Sequence[np.ndarray], least_dice: float = 0.95) -> float:
+    """Turn an ONNX file's convolutions to 8 bits, in place, with ranges from these network inputs.
+
+    Returns the Dice between its masks of them before and after. Under `least_dice`, the file stays as it was.
+    """
+    from onnxruntime import quantization
+
+    feeds = iter([{"images": image[None]} for image in images])
+
+    class Calibration(quantization.CalibrationDataReader):
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(feeds, None)
+
+    def masks(file: Path) -> np.ndarray:
+        run = OnnxNetwork(file)
+        logits = torch.from_numpy(np.concatenate([run(image[None]) for image in images]))
+        return with_background(logits).argmax(dim=1).numpy()
+
+    head = [node.name for node in onnx.load(path).graph.node if node.op_type == "Conv"][-1:]
+    with atomic(path) as draft:
+        logging.disable(logging.WARNING)  # it advises a pre-processing step that the export has made needless
+        try:
+            quantization.quantize_static(
+                path,
+                draft,
+                Calibration(),
+                quantization.QuantFormat.QOperator,
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights cannot overflow on processors without VNNI
+                activation_type=quantization.QuantType.QUInt8,
+                nodes_to_exclude=head,
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        dice = mask_agreement(masks(path), masks(draft))
+        if dice < least_dice:
+            raise OctlibError(f"In 8 bits the masks agree only at Dice {dice:.3f}. Export without --int8.")
+    return dice

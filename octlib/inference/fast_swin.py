@@ -31,7 +31,9 @@ class _Stage(nn.Module):
             )
             bias = bias if count == 1 or len(bias) == 1 else bias.repeat(count, 1, 1, 1)
             mixed = (
-                functional.scaled_dot_product_attention(*parts, bias).transpose(1, 2).reshape(tokens.shape)
+                functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], bias)
+                .transpose(1, 2)
+                .reshape(tokens.shape)
             )
             x = (
                 block.attn.proj(mixed.index_select(0, (back + first * len(there)).flatten()))

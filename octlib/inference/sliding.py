@@ -25,7 +25,7 @@ _SHIFT = 3  # odd, so that shifted copies meet the pooling grid in different way
 def sliding(
     predict: Callable[[Tensor], Tensor], image: Tensor, side: int, corners: Iterable[tuple[int, ...]]
 ) -> Tensor:
-    """The mean of `predict` over square windows of a (channel, [slice,] row, column) image; 0 outside them."""
+    """The mean of `predict` over square windows of a (channel, [slice,] row, column) image; 0 elsewhere."""
     windows = [(..., slice(top, top + side), slice(left, left + side)) for top, left in corners]
     batch = max(1, BATCH_PIXELS // image[0][windows[0]].numel())
     total, visits = None, image.new_zeros(image.shape[-2:])
@@ -48,7 +48,7 @@ def tiled(
     overlap: float,
     needed: np.ndarray | None = None,
 ) -> Tensor:
-    """Windows on a regular grid, as in MONAI's sliding-window inference, less those with no `needed` pixel."""
+    """Windows on a regular grid, as in MONAI's sliding window, less those with no `needed` pixel."""
     corners = list(product(*(starts(length, side, overlap) for length in image.shape[-2:])))
     kept = [(y, x) for y, x in corners if needed is not None and needed[y : y + side, x : x + side].any()]
     return sliding(predict, image, side, kept or corners)

@@ -11,7 +11,7 @@ Positions = Literal["none", "sinusoidal", "learned", "re-randomised"]
 
 
 def stretched(table: Tensor, lengths: Tensor, longest: int) -> Tensor:
-    """A (rows, width) table interpolated linearly to each length: (batch, longest, width), 0 in the padding."""
+    """A (rows, width) table interpolated linearly to each length: (batch, longest, width), 0 as padding."""
     places, rows = torch.arange(longest, device=table.device), torch.arange(len(table), device=table.device)
     source = ((places + 0.5) * len(table) / lengths[:, None] - 0.5).clamp(0, len(table) - 1)
     weights = (1 - (source[:, :, None] - rows).abs()).clamp(min=0) * present(lengths, longest)[:, :, None]

@@ -1,6 +1,6 @@
 """Late fusion: encode each slice on its own, aggregate the features, classify the volume."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -60,7 +60,7 @@ def late_fusion(
     head_width: int = 192,
     dropout: float = 0.5,
 ) -> VolumeClassifier:
-    """The paper's models; the defaults are its ViT-Base under a FAT. ResNet-18's widths scale with `width`."""
+    """The defaults are the paper's ViT-Base under a FAT. ResNet-18's widths scale with `width`."""
     from timm.models import ResNet, VisionTransformer
     from timm.models.resnet import BasicBlock
 
@@ -71,14 +71,13 @@ def late_fusion(
         )
     else:
         first = max(8, width // 12)
-        stem = (
-            {} if first == 64 else {"stem_type": "deep", "stem_width": first // 2}
-        )  # timm's plain stem is 64 wide
-        channels = (first, 2 * first, 4 * first, 8 * first)
-        slice_encoder, width = (
-            ResNet(BasicBlock, (2, 2, 2, 2), 0, 1, channels=channels, zero_init_last=False, **stem),
-            channels[-1],
+        options: dict[str, Any] = {"block": BasicBlock, "channels": (first, 2 * first, 4 * first, 8 * first)}
+        if first != 64:  # timm's plain stem is always 64 wide
+            options |= {"stem_type": "deep", "stem_width": first // 2}
+        slice_encoder = ResNet(
+            layers=(2, 2, 2, 2), num_classes=0, in_chans=1, zero_init_last=False, **options
         )
+        width = 8 * first
     gather: nn.Module
     if aggregator == "FAT":
         gather = FAT(width, depth, heads, head_width, slices, positions, dropout)

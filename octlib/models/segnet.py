@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -27,5 +28,12 @@ class SegNet(nn.Module):
             x, where = functional.max_pool2d(block(x), 2, return_indices=True)
             places.append(where)
         for block in self.decoder:
-            x = block(functional.max_unpool2d(x, places.pop(), (2, 2)))
+            x = block(_unpooled(x, places.pop()))
         return self.head(x)
+
+
+def _unpooled(x: Tensor, places: Tensor) -> Tensor:
+    if not torch.onnx.is_in_onnx_export():
+        return functional.max_unpool2d(x, places, (2, 2))
+    canvas = functional.interpolate(torch.zeros_like(x), scale_factor=2)  # the exporter cannot unpool
+    return canvas.flatten(2).scatter(2, places.flatten(2), x.flatten(2)).view_as(canvas)

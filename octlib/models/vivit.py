@@ -1,4 +1,4 @@
-"""ViViT with factorised self-attention (Arnab et al. 2021). Its factorised encoder is a `late_fusion` model."""
+"""ViViT with factorised self-attention (Arnab et al. 2021). FE ViViT is a `late_fusion` model."""
 
 import torch
 from torch import Tensor, nn

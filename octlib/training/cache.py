@@ -47,7 +47,7 @@ class Training:
         return network.eval()
 
     def initialise(self, network: nn.Module) -> None:
-        """Start another network from the best epoch's weights. It keeps its own `head`, for its own classes."""
+        """Start another network from the best epoch's weights. It keeps its `head`, for its own classes."""
         weights = load_file(self.folder / _FILES["early stopping"])
         own = {name: value for name, value in network.state_dict().items() if name.startswith("head.")}
         network.load_state_dict(weights | own)
@@ -95,7 +95,7 @@ class Order:
                 state = fit(network, self.train, self.validation, self.recipe, device, checkpoint, on_epoch)
             except torch.OutOfMemoryError:
                 raise OctlibError(
-                    f"{device_name(device)} ran out of memory with batches of {self.recipe.batch_size} examples. "
+                    f"{device_name(device)} ran out of memory at {self.recipe.batch_size} examples a batch. "
                     "Lower the parameter batch_size, as in: -p batch_size 2"
                 ) from None
             for name, weights in zip(

@@ -1,4 +1,4 @@
-"""Three ways to carry out a grid's trainings. Each yields every order's index and its error, if it had one."""
+"""Three ways to carry out a grid's trainings. Each yields every order's index and its error, if any."""
 
 import os
 import shlex

@@ -151,7 +151,7 @@ def _progress(
 def train_grid(
     jobs: Sequence[Job], report: Callable[[str], None] = print, executor: executors.Executor = "serial"
 ) -> Grid:
-    """Train the jobs that the cache lacks. If some fail, the others still finish before the error is raised."""
+    """Train the jobs that the cache lacks. If some fail, the others finish before the error is raised."""
     orders = [job.order(executors.device_kind(executor)) for job in jobs]
     first = {order.folder: index for index, order in reversed(list(enumerate(orders)))}
     missing = {index: orders[index] for index in sorted(first.values()) if not orders[index].done()}
@@ -172,7 +172,7 @@ def train_grid(
             f"{jobs[i].experiment}, {jobs[i].model}: {type(e).__name__}: {e}" for i, e in failures.items()
         )
         raise OctlibError(
-            f"{len(failures)} of {len(jobs)} trainings failed. The others are in the cache, so a rerun repeats "
+            f"{len(failures)} of {len(jobs)} trainings failed. The others are cached, so a rerun repeats "
             "only these:\n" + "\n".join(causes)
         ) from next(iter(failures.values()))
     report(f"{len(jobs)} trainings ready")

@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from octlib.viz.style import BLACK, BLUE, GREY, ORANGE, colour, panels
+from octlib.viz.palette import BLACK, BLUE, GREY, ORANGE, colour
+from octlib.viz.style import panels
 
 
 def draw_bland_altman(

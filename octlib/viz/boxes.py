@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from octlib.viz.style import BLACK, colour, panels
+from octlib.viz.palette import BLACK, colour
+from octlib.viz.style import panels
 
 
 def draw_boxes(

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from octlib.viz.style import BLACK, GREY, colour, panels
+from octlib.viz.palette import BLACK, GREY, colour
+from octlib.viz.style import panels
 
 
 def learning_curves(

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from octlib.analysis.diagnosis import classes_of, confusion
-from octlib.viz.style import BLACK, BLUE, GREY, colour, line, panels
+from octlib.viz.palette import BLACK, BLUE, GREY, colour, line
+from octlib.viz.style import panels
 
 
 def score_bars(scores: pd.DataFrame) -> Figure:

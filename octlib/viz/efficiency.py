@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from octlib.viz.style import colour, panels
+from octlib.viz.palette import colour
+from octlib.viz.style import panels
 
 
 def cost_bars(models: pd.DataFrame, columns: Mapping[str, str]) -> Figure:

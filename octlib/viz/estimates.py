@@ -3,7 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from octlib.viz.style import GREY, colour, line, panels
+from octlib.viz.palette import GREY, colour, line
+from octlib.viz.style import panels
 
 
 def forest(estimates: pd.DataFrame, row: str, panel: str, label: str) -> Figure:

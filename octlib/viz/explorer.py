@@ -11,8 +11,9 @@ import pandas as pd
 from octlib.analysis.overlap import dice
 from octlib.data.types import Scan
 from octlib.viz.live import clickable, png, show
-from octlib.viz.scans import class_outlines, picture
-from octlib.viz.style import GREY, colour, panels
+from octlib.viz.outlines import class_outlines, picture
+from octlib.viz.palette import GREY, colour
+from octlib.viz.style import panels
 
 MOST_POINTS = 200
 

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from octlib.viz.style import BLUE, GREY, ORANGE, colour, line, panels
+from octlib.viz.palette import BLUE, GREY, ORANGE, colour, line
+from octlib.viz.style import panels
 
 
 def _with_auc(model: str, area: pd.Series) -> str:

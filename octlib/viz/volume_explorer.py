@@ -9,15 +9,15 @@ import cv2
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_rgb
+from PIL.ImageColor import getrgb
 
 from octlib.analysis.diagnosis import classes_of
 from octlib.data.types import Scan
 from octlib.prepare.layout import as_volume
 from octlib.prepare.slices import draw_slices
 from octlib.viz.live import png, show
-from octlib.viz.scans import HEIGHT, picture
-from octlib.viz.style import BLACK, BLUE, GREEN, ORANGE
+from octlib.viz.outlines import HEIGHT, picture
+from octlib.viz.palette import BLACK, BLUE, GREEN, ORANGE
 
 _PANEL = 400
 
@@ -91,13 +91,9 @@ class VolumeExplorer:
         )
 
 
-def _ink(paint: str) -> list[float]:
-    return [255 * part for part in to_rgb(paint)]
-
-
 def _text(panel: np.ndarray, text: str, x: int, y: int) -> None:
-    cv2.putText(panel, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _ink(BLACK), 1, cv2.LINE_AA)
+    cv2.putText(panel, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, getrgb(BLACK), 1, cv2.LINE_AA)
 
 
 def _bar(panel: np.ndarray, x: float, y: float, width: float, height: float, paint: str) -> None:
-    cv2.rectangle(panel, (round(x), round(y), max(1, round(width)), max(1, round(height))), _ink(paint), -1)
+    cv2.rectangle(panel, (round(x), round(y), max(1, round(width)), max(1, round(height))), getrgb(paint), -1)

@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from octlib.viz.style import BLACK, ORANGE, SKY, panels
+from octlib.viz.palette import BLACK, ORANGE, SKY
+from octlib.viz.style import panels
 
 
 def shifted_windows(side: int = 14, window: int = 7) -> Figure:

@@ -26,7 +26,7 @@ def diagnosis_data(data: Dataset) -> Dataset:
     if len(groups) < 2 or min(groups.values()) < LEAST_GROUPS:
         found = ", ".join(f"{name} ({count})" for name, count in groups.items()) or "none"
         raise OctlibError(
-            f"This notebook needs two or more diagnoses, each in {LEAST_GROUPS} groups or more, but '{data.name}' "
+            f"This notebook needs two or more diagnoses, each in {LEAST_GROUPS} groups, but '{data.name}' "
             f"has {found}. Give a manifest a diagnosis column, or use volumes/<diagnosis>/<patient>/."
         )
     return known

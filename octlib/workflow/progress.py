@@ -1,10 +1,17 @@
-"""A status line that a notebook overwrites in place, and that the runner shows in the terminal."""
+"""What a notebook tells its user, and the runner passes on to the terminal."""
 
 import re
+import shlex
 from collections.abc import Callable
+from pathlib import Path
+
+
+def predict_command(model: Path) -> str:
+    return shlex.join(["octlib", "predict", str(model), "MY_SCANS", "--out", "predictions"])
 
 
 def status(text: str) -> None:
+    """A line that the next one overwrites."""
     print(f"\r{text:<100}", end="", flush=True)
 
 

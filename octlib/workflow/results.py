@@ -1,7 +1,6 @@
 """A run's folder: `<out>/<notebook>/<data>/<profile>/`."""
 
 import re
-import shlex
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,9 +15,9 @@ from octlib.data.types import Dataset
 from octlib.errors import OctlibError
 from octlib.files import atomic, read_json, write_json
 from octlib.viz.style import stamp
+from octlib.workflow.progress import predict_command
+from octlib.workflow.stored_runs import PROVENANCE
 from octlib.workflow.tables import read_table, write_table
-
-PROVENANCE = "provenance.json"
 
 
 class Results:
@@ -71,7 +70,7 @@ class Results:
         folder = self.folder / "models" / re.sub(r"[^\w+.-]+", "-", model).strip("-")
         save(folder)
         print(f"To apply {model} to your own scans:")
-        print(shlex.join(["octlib", "predict", str(folder), "MY_SCANS", "--out", "predictions"]))
+        print(predict_command(folder))
 
     def _show(self, figure: Figure, path: Path, data: Iterable[str]) -> None:
         names = [f"{name} (synthetic)" if name.endswith("phantom") else name for name in dict.fromkeys(data)]

@@ -8,7 +8,7 @@ import numpy as np
 from octlib.data.formats.header import believable, check_size
 from octlib.data.types import Scan
 
-_LUMA = np.float32([0.299, 0.587, 0.114])
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def read(path: Path) -> Scan:

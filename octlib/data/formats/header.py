@@ -12,7 +12,7 @@ LARGEST_PIXEL_MM = 0.5
 
 
 def check_size(path: Path, shape: Sequence[int], described: int = 0, held: int = 0) -> None:
-    """Refuse, before any pixel is read, what is no scan, is too large, or describes more bytes than it holds."""
+    """Refuse, unread, what is no scan, is too large, or describes more bytes than it holds."""
     sides = [side for side in shape if side != 1]
     if len(sides) not in (2, 3) or min(sides) < 1:
         raise OctlibError(f"{path} has the shape {tuple(shape)}. Export one image, or one volume.")
@@ -20,12 +20,12 @@ def check_size(path: Path, shape: Sequence[int], described: int = 0, held: int =
         raise OctlibError(f"{path} has over {MAX_VOXELS:,} pixels. Crop or shrink it.")
     if described > held:
         raise OctlibError(
-            f"{path} describes {described:,} bytes of pixels, but holds at most {held:,}. Copy or export it again."
+            f"{path} describes {described:,} bytes of pixels, but holds at most {held:,}. Copy it again."
         )
 
 
 def believable(spacing: Sequence[float]) -> tuple[float, ...] | None:
-    """Programs write 0 or 1 for a spacing that they do not know, and no pixel of a retinal scan is that size."""
+    """Programs write 0 or 1 for a spacing that they do not know. No retinal scan has such pixels."""
     limits = (1, LARGEST_PIXEL_MM, LARGEST_PIXEL_MM)[-len(spacing) :]
     sizes = [float(s) if 0 < s < limit else math.nan for s, limit in zip(spacing, limits, strict=True)]
     return None if all(map(math.isnan, sizes)) else tuple(sizes)

@@ -1,4 +1,4 @@
-"""Heidelberg Engineering's `.vol`, `.e2e` and XML exports, through eyepy. Only pixels and spacing are taken."""
+"""Heidelberg's `.vol`, `.e2e` and XML exports, through eyepy. Only pixels and spacing are taken."""
 
 import math
 import struct

@@ -14,7 +14,8 @@ ReadPage = Callable[[Path, int | None], np.ndarray]
 
 def read_slices(paths: Sequence[Path], read: ReadPage = read_image, pages: int = 0) -> np.ndarray:
     """Stack one picture from each file, or that many `pages` of a single file."""
-    places = [(paths[0], page) for page in range(pages)] or [(path, None) for path in paths]
+    places: list[tuple[Path, int | None]] = [(paths[0], page) for page in range(pages)]
+    places = places or [(path, None) for path in paths]
     slices = [read(*places[0])]
     check_size(paths[0] if pages else paths[0].parent, (len(places), *slices[0].shape))
     for path, page in places[1:]:
@@ -22,7 +23,7 @@ def read_slices(paths: Sequence[Path], read: ReadPage = read_image, pages: int =
         if slices[-1].shape != slices[0].shape:
             where = f"Page {page + 1} of {path}" if page else path
             raise OctlibError(
-                f"{where} is not the size of the volume's first slice, {paths[0].name}. Keep only the B-scans."
+                f"{where} is not the size of the first slice, {paths[0].name}. Keep only the B-scans."
             )
     return np.stack(slices)
 

@@ -53,7 +53,7 @@ def _read_farsiu(path: Path) -> Scan:
 
 
 def olives_case(folder: str) -> tuple[str, str, str] | None:
-    """The name, patient and diagnosis of a visit's folder. A patient's two eyes may be in two arms of TREX."""
+    """The name, patient and diagnosis of a visit's folder. Two eyes may be in two arms of TREX."""
     if not (found := _VISIT.search(folder)):
         return None
     return found[0].strip("/"), f"patient-{found[1] or found[2]}", "dme" if found[1] else "dr"

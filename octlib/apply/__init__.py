@@ -1,0 +1,1 @@
+"""Trained models on a user's own scans: `octlib predict` and `octlib export`."""

@@ -1,0 +1,1 @@
+"""Stored results as pages: the static report, `papers.md` and the gallery."""

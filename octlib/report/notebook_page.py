@@ -1,0 +1,49 @@
+"""An executed notebook as HTML that needs no script and no network: formulas become MathML."""
+
+from pathlib import Path
+from typing import Any
+
+import mistune
+import nbformat
+from latex2mathml.converter import convert
+from markupsafe import Markup, escape
+
+
+def markdown(text: str) -> Markup:
+    parser: Any = mistune.create_markdown(escape=True, plugins=["table", "math"])
+    parser.inline.register("display", r"\$\$(?P<formula>.+?)\$\$", _display, before="inline_math")
+    parser.renderer.register("inline_math", lambda _, tex: convert(tex))
+    parser.renderer.register("block_math", lambda _, tex: convert(tex, display="block"))
+    return Markup(parser(text))
+
+
+def _display(inline: Any, match: Any, state: Any) -> int:
+    state.append_token({"type": "block_math", "raw": match["formula"]})
+    return int(match.end())
+
+
+def _output(output: Any) -> Markup:
+    data = output.get("data", {})
+    if "image/png" in data:
+        width = output.get("metadata", {}).get("image/png", {}).get("width", "")
+        return Markup('<img alt="output" width="{}" src="data:image/png;base64,{}">').format(
+            width, data["image/png"]
+        )
+    if 'class="dataframe"' in data.get("text/html", ""):  # pandas has escaped its cells
+        return Markup('<div class="wide">{}</div>').format(Markup(data["text/html"]))
+    text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
+    lines = (line.rpartition("\r")[2].rstrip() for line in text.split("\n"))
+    return Markup("<pre>{}</pre>").format("\n".join(lines))
+
+
+def cells(path: Path) -> list[Markup]:
+    parts = []
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "markdown":
+            parts.append(markdown(cell.source))
+        elif cell.cell_type == "code":
+            parts += [
+                Markup('<pre class="code">{}</pre>').format(escape(cell.source)),
+                *map(_output, cell.outputs),
+            ]
+    return parts

@@ -1,0 +1,70 @@
+"""Finished runs on disk, in `figures/` or under a run's `--out`."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from octlib.data.load import PHANTOM
+from octlib.data.named import SOURCES
+from octlib.errors import OctlibError
+from octlib.files import read_json
+from octlib.workflow.settings import NOTEBOOKS
+from octlib.workflow.tables import read_table
+
+PROVENANCE = "provenance.json"
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    notebook: str
+    data: str
+    profile: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.notebook}/{self.data}/{self.profile}"
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        try:
+            return dict(read_json(self.folder / PROVENANCE))
+        except ValueError:
+            raise OctlibError(f"{self.folder / PROVENANCE} is damaged. Run its notebook again.") from None
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return read_table(self.folder / f"{table}.csv")
+
+    def files(self, suffix: str = "") -> list[str]:
+        """In the order that the notebook made them."""
+        names = (Path(name).name for name in self.record["files"])
+        return [name for name in names if name.endswith(suffix) and (self.folder / name).is_file()]
+
+    def command(self) -> str:
+        """The one that makes this run again. A user's own data was never recorded by its path."""
+        words = ["octlib", "run", self.notebook, "--profile", self.profile]
+        if self.data != PHANTOM:
+            words += ["--data", self.data if self.data in SOURCES else "YOUR_DATA"]
+        for name, value in self.record.get("overrides", {}).items():
+            words += ["-p", name, ",".join(map(str, value)) if isinstance(value, list) else str(value)]
+        return shlex.join(words)
+
+
+def stored_runs(root: Path) -> list[StoredRun]:
+    """The finished runs at or below a folder, by paper, with real data ahead of phantoms."""
+    folders = [path.parent for depth in range(4) for path in root.glob("*/" * depth + PROVENANCE)]
+    runs = [
+        StoredRun(folder, *folder.resolve().parts[-3:])
+        for folder in folders
+        if len(folder.resolve().parts) > 3
+    ]
+    runs = [run for run in runs if run.notebook in NOTEBOOKS and run.record.get("complete")]
+    if not runs:
+        raise OctlibError(
+            f"{root} holds no finished results. Make some with `octlib run`, and pass its --out."
+        )
+    return sorted(runs, key=lambda run: (list(NOTEBOOKS).index(run.notebook), run.data == PHANTOM, run.place))

@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Starts a throwaway one-node SLURM on loopback, runs tests/slurm against it, and stops it.
+# Needs root and Debian's slurm-wlm and munge. Everything it makes is in a temporary folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+home=$(mktemp -d)
+chmod 755 "$home"
+export SLURM_CONF="$home/slurm.conf"
+stop() {
+  scancel --user "$(id -un)" 2>/dev/null || true
+  jobs -p | xargs -r kill
+  wait
+  rm -rf "$home"
+}
+trap stop EXIT
+
+mkdir "$home/state" "$home/spool"
+mungekey --create --keyfile "$home/munge.key"
+munged --foreground --force --key-file "$home/munge.key" --socket "$home/munge.socket" \
+  --pid-file "$home/munged.pid" --seed-file "$home/munged.seed" 2>"$home/munged.log" &
+
+cat >"$SLURM_CONF" <<CONF
+ClusterName=octlib
+SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmctldPort=16817
+SlurmdPort=16818
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthInfo=socket=$home/munge.socket
+StateSaveLocation=$home/state
+SlurmdSpoolDir=$home/spool
+SlurmctldPidFile=$home/slurmctld.pid
+SlurmdPidFile=$home/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$(nproc --all) RealMemory=64000
+PartitionName=main Nodes=node Default=YES State=UP
+CONF
+until [ -S "$home/munge.socket" ]; do sleep 0.1; done
+slurmctld -D 2>"$home/slurmctld.log" &
+slurmd -D -N node 2>"$home/slurmd.log" &
+for _ in $(seq 60); do
+  [ "$(sinfo --noheader --format %t 2>/dev/null)" = idle ] && break
+  sleep 0.5
+done
+[ "$(sinfo --noheader --format %t)" = idle ] || { tail "$home"/*.log; exit 1; }
+
+"${PYTHON:-.venv/bin/python}" -m pytest tests/slurm "$@"

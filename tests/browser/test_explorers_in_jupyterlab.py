@@ -1,0 +1,103 @@
+"""Each notebook's own explorer, after its own cells. They are quick if `make run` has filled the cache."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
+
+from octlib.workflow.runner import NOTEBOOK_FOLDER
+from octlib.workflow.settings import NOTEBOOKS
+
+USERS_ENVIRONMENT = dict(os.environ)
+SCREENSHOTS = Path("runs/screenshots")
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = [
+        *(
+            "--no-browser",
+            "--allow-root",
+            "--ip=127.0.0.1",
+            f"--port={port}",
+            f"--IdentityProvider.token={token}",
+        ),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--expose-app-in-browser"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    homes = {f"JUPYTER_{kind}_DIR": str(folder / f".{kind}") for kind in ("CONFIG", "DATA", "RUNTIME")}
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=USERS_ENVIRONMENT | homes
+    )
+    while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):
+        time.sleep(0.2)
+    yield folder, f"http://127.0.0.1:{port}/lab/workspaces/{{0}}/tree/{{0}}.ipynb?token={token}"
+    server.terminate()
+    server.wait()
+
+
+def two_cells(name, folder):
+    """A notebook that runs everything ahead of the explorer unseen, and then the explorer's cell."""
+    notebook = nbformat.read(NOTEBOOK_FOLDER / f"{name}.ipynb", 4)
+    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    last = next(index for index, source in enumerate(code) if "Explorer(" in source)
+    (folder / f"{name}.py").write_text("\n".join(code[:last]), encoding="utf-8")
+    cells = [new_code_cell(f"%%capture\n%run -i {name}.py"), new_code_cell(code[last])]
+    nbformat.write(new_notebook(cells=cells, metadata=notebook.metadata), folder / f"{name}.ipynb")
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_control_changes_the_picture(page, lab, name):
+    two_cells(name, lab[0])
+    page.goto(lab[1].format(name))
+    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(timeout=90_000)
+    page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    picture, errors = page.locator("img.widget-image").first, page.locator("[data-mime-type$='stderr']")
+    picture.or_(errors).first.wait_for(timeout=400_000)
+    expect(errors).to_have_count(0)
+
+    def pixels():
+        return picture.evaluate("async image => (await (await fetch(image.src)).bytes()).join()")
+
+    def changes(action):
+        before, deadline = pixels(), time.time() + 15
+        action()
+        page.wait_for_timeout(400)
+        while pixels() == before:
+            assert time.time() < deadline, "the picture did not change"
+            page.wait_for_timeout(100)
+
+    for index in (1, 0):
+        changes(lambda index=index: page.locator(".widget-dropdown select").nth(index).select_option(index=3))
+    sliders = page.locator(".widget-slider:visible .noUi-base").all()
+    for slider in sliders:
+        changes(lambda slider=slider: slider.click(position={"x": 8, "y": 2}))
+    assert len(sliders) == (2 if name in ("patches", "vlfat") else 1)
+    if name != "vlfat":
+        changes(page.locator(".widget-checkbox input").click)
+        points = page.locator(".widget-gridbox button")
+        for point in (points.nth(points.count() // 2 - 1), points.last):  # one in each plot
+            changes(
+                lambda: (
+                    page.locator(".widget-dropdown select")
+                    .nth(1)
+                    .select_option(label=points.first.get_attribute("title"))
+                )
+            )
+            changes(point.click)
+            expect(page.locator(".widget-html-content")).to_contain_text(point.get_attribute("title"))
+    page.screenshot(path=SCREENSHOTS / f"{name}.png")
+    expect(
+        errors.or_(page.locator(".jupyter-widgets-error-widget, .jp-LogConsoleStatusItem:visible"))
+    ).to_have_count(0)

@@ -1,0 +1,161 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+from toys import TINY_FUSION, diagnosis_job
+
+from octlib.inference.classifier import Classifier
+from octlib.inference.saved import load
+from octlib.models import classifier
+from octlib.models.aggregators import FAT, stretched
+from octlib.models.classifier import late_fusion
+from octlib.models.vivit import FactorisedViViT
+from octlib.prepare.corrupt import CORRUPTIONS
+from octlib.prepare.slices import SliceStack, draw_slices, sampling_weights
+from octlib.training.grid import train_grid
+from octlib.workflow.diagnoses import sweep
+
+ORDERLESS = {
+    "AP": partial(TINY_FUSION, aggregator="average"),
+    "MP": partial(TINY_FUSION, aggregator="max"),
+    "ResNet": partial(TINY_FUSION, encoder="ResNet18", aggregator="max"),
+    "noPE": partial(TINY_FUSION, positions="none"),
+}
+ORDERED = {
+    "learned": TINY_FUSION,
+    "sinPE": partial(TINY_FUSION, positions="sinusoidal"),
+    "re-randomised": partial(TINY_FUSION, positions="re-randomised"),
+    "1DConv": partial(TINY_FUSION, aggregator="1DConv"),
+    "FSA": partial(FactorisedViViT, slices=6, size=16, patch=(8, 8), width=16, depth=1),
+}
+MODELS = ORDERLESS | ORDERED
+
+
+def shaken(name):
+    """With weights away from their symmetric start."""
+    torch.manual_seed(0)
+    network = MODELS[name](3).eval()
+    for weight in network.parameters():
+        weight.data += 0.2 * torch.randn_like(weight)
+    return network
+
+
+@given(st.integers(1, 30), st.integers(1, 300))
+def test_stretching_is_torchs_linear_interpolation(rows, length):
+    table = torch.randn(rows, 4, generator=torch.Generator().manual_seed(rows))
+    ours = stretched(table, torch.tensor([length]), length + 3)[0]
+    assert torch.allclose(
+        ours[:length], functional.interpolate(table.T[None], length, mode="linear")[0].T, atol=1e-4
+    )
+    assert not ours[length:].any()
+
+
+@pytest.mark.parametrize("length", [1, 5, 10, 15, 20, 25, 261])
+def test_position_embeddings_keep_their_statistics_and_get_gradients(length):
+    fat = FAT(16, 1, 3, 8, 25, "learned", 0)
+    resized = fat.embeddings(torch.tensor([length]), length)
+    assert torch.allclose(
+        *(torch.stack(torch.std_mean(t, correction=0)) for t in (resized, fat.table)), atol=1e-6
+    )
+    fat(torch.randn(1, length, 16), torch.tensor([length])).square().sum().backward()
+    assert (fat.table.grad.abs().sum(dim=1) > 0).all()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_padding_changes_nothing_and_evaluation_changes_no_weight(name):
+    network, lengths = shaken(name), torch.tensor([9, 1, 6, 4])
+    before, volumes = {k: v.clone() for k, v in network.state_dict().items()}, torch.randn(4, 9, 16, 16)
+    alone = torch.cat([network(volume[None, :n]) for volume, n in zip(volumes, lengths, strict=True)])
+    assert torch.allclose(network(volumes, lengths), alone, atol=1e-4)
+    assert all(value.equal(before[key]) for key, value in network.state_dict().items())
+
+
+def test_batch_norm_never_sees_padding_in_training():
+    network, volumes, lengths = shaken("ResNet").train(), torch.randn(2, 5, 16, 16), torch.tensor([5, 2])
+    first, volumes[1, 2:] = network(volumes, lengths), 99
+    assert network(volumes, lengths).equal(first)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_only_models_with_positions_notice_the_order(name):
+    network, volume = shaken(name), torch.randn(1, 7, 16, 16)
+    assert torch.allclose(network(volume), network(volume.flip(1)), atol=1e-4) == (name in ORDERLESS)
+
+
+def test_a_long_volume_is_encoded_in_bounded_chunks(monkeypatch):
+    network, volume, seen = shaken("learned"), torch.randn(1, 261, 16, 16), []
+    whole = network(volume)
+    monkeypatch.setattr(classifier, "CHUNK_PIXELS", 20 * 16 * 16)
+    network.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
+    assert torch.allclose(network(volume), whole, atol=1e-5) and (max(seen), sum(seen)) == (20, 261)
+
+
+def test_the_papers_configuration_builds_and_takes_a_step():
+    network = late_fusion(9)
+    assert (
+        sum(weight.numel() for weight in network.encoder.parameters()) == 85_798_656 - 2 * 768 * 16 * 16
+    )  # grey
+    before, optimiser = (
+        network.aggregator.table.clone(),
+        torch.optim.AdamW(network.parameters(), 6e-6, fused=True),
+    )
+    functional.cross_entropy(network(torch.randn(1, 2, 224, 224)), torch.tensor([3])).backward()
+    optimiser.step()
+    assert before.shape == (25, 768) and not network.aggregator.table.equal(before)
+
+
+def test_sampling_matches_numpys_weighted_choice():
+    random, counts = np.random.default_rng(0), np.zeros((2, 20))
+    for _ in range(3000):
+        drawn = draw_slices(20, 5, random)
+        assert (np.diff(drawn) > 0).all()
+        counts[0, drawn] += 1
+        counts[1, random.choice(20, 5, replace=False, p=sampling_weights(20))] += 1
+    assert counts[0] / 3000 == pytest.approx(counts[1] / 3000, abs=0.04) and counts[0, 10] > 2 * counts[0, 0]
+    assert draw_slices(3, 25, random).tolist() == draw_slices(3, 0, random).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", CORRUPTIONS)
+def test_each_corruption_changes_a_copy(name):
+    volume = torch.randn(3, 32, 32)
+    before, after = volume.clone(), CORRUPTIONS[name](volume)
+    assert after.shape == volume.shape and volume.equal(before) and not after.equal(before)
+
+
+@pytest.mark.parametrize(("redraw", "in_an_epoch"), [("step", 3), ("epoch", 1)])
+def test_the_length_is_redrawn_when_asked(redraw, in_an_epoch):
+    train, epochs = replace(diagnosis_job().task, lengths=(1, 2, 3), redraw=redraw).examples[0], []
+    for seed in range(5):
+        torch.manual_seed(seed)
+        epochs.append({train.batch(np.arange(2), torch.device("cpu")).images.shape[1] for _ in range(25)})
+    assert {len(lengths) for lengths in epochs} == {in_an_epoch} and len(set.union(*epochs)) > 1
+
+
+def test_the_sweep_equals_encoding_again_and_a_saved_model_equals_both(tmp_path):
+    run = train_grid([diagnosis_job()], lambda _: None).one()
+    table, model, test = sweep([run], [2, 0], draws=2), run.classifier(), run.job.task.split.test
+    stack = torch.from_numpy(model.preprocessing(test.cases[1].read()))
+    again = model.network(stack[draw_slices(len(stack), 2, np.random.default_rng([1, 2, 1]))][None]).softmax(
+        dim=1
+    )
+    row = table[(table.case == test.cases[1].name) & (table.wanted == 2) & (table.draw == 1)]
+    assert row.filter(like="p_").to_numpy() == pytest.approx(again.detach().numpy(), abs=1e-5)
+
+    run.save(tmp_path / "model", "early stopping")
+    opened, whole = load(tmp_path / "model"), table[table.wanted == 0]
+    assert isinstance(opened, Classifier) and opened.preprocessing == SliceStack(16)
+    found = np.array(list(opened.probabilities(case.read() for case in test)))
+    assert found == pytest.approx(whole.filter(like="p_").to_numpy(), abs=1e-5)
+    assert [opened.classes[k] for k in found.argmax(axis=1)] == whole.truth.tolist()
+
+
+def test_fine_tuning_starts_from_everything_but_the_head():
+    training, network = train_grid([diagnosis_job()], lambda _: None).one().training, TINY_FUSION(5)
+    training.initialise(network)
+    assert network.aggregator.table.equal(training.network("early stopping").aggregator.table)
+    assert network(torch.randn(1, 3, 16, 16)).shape == (1, 5)
