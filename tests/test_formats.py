@@ -62,6 +62,11 @@ def test_compressed_volumes_and_a_spacing_of_one_is_unknown(tmp_path, name):
     assert np.array_equal(scan.pixels, VOLUME) and scan.spacing_mm is None
 
 
+def test_a_nifti_with_scaled_values_is_not_taken_for_a_cut_one(tmp_path):
+    nibabel.save(nibabel.Nifti1Image(VOLUME.T / 7, np.eye(4), dtype=np.int16), tmp_path / "a.nii.gz")
+    assert read_scan(tmp_path / "a.nii.gz").pixels == pytest.approx(VOLUME / 7, abs=0.2)
+
+
 def dicom(path, pixels=VOLUME, kind="MONOCHROME2", **measures):
     file = pydicom.Dataset()
     file.set_pixel_data(pixels, kind, 16)
@@ -88,7 +93,7 @@ def test_the_real_circular_scan(real):
     pytest.importorskip("eyepy")
     scan = read_scan(real("heidelberg") / "circle.vol")
     assert scan.pixels.shape == (496, 768) and scan.spacing_mm[0] == pytest.approx(0.00387, abs=5e-6)
-    assert scan.pixels[:20].mean() < 0.5 * scan.pixels.mean(axis=1).max()
+    assert scan.pixels.dtype == np.uint8 and scan.pixels[:150].mean() > 5 * scan.pixels[-50:].mean()
 
 
 def test_a_heidelberg_xml_export_is_one_scan(tmp_path):
@@ -109,6 +114,7 @@ def test_a_heidelberg_xml_export_is_one_scan(tmp_path):
     time = "<Time><Hour>1</Hour><Minute>2</Minute><Second>3</Second><UTCBias>0</UTCBias></Time>"
     (tmp_path / "export.xml").write_text(
         f"<HEDX><BODY><Patient><Birthdate>{date}</Birthdate><Study><StudyDate>{date}</StudyDate><Series>"
+        "<Laterality>R</Laterality>"
         f"{''.join(images).replace('</Image>', f'<AcquisitionTime>{time}</AcquisitionTime></Image>')}"
         "</Series></Study></Patient></BODY></HEDX>"
     )
@@ -128,6 +134,8 @@ def test_headers_that_lie_and_files_that_would_run_code_are_refused(tmp_path):
     (tmp_path / "cut.nii.gz").write_bytes(gzip.compress(cut))
     whole = gzip.compress(nibabel.Nifti1Image(VOLUME, np.eye(4)).to_bytes())
     (tmp_path / "half.nii.gz").write_bytes(whole[: len(whole) // 2])
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(VOLUME), str(tmp_path / "half.mha"), useCompression=True)
+    (tmp_path / "half.mha").write_bytes((tmp_path / "half.mha").read_bytes()[:2000])
     (tmp_path / "cut.dcm").write_bytes(dicom(tmp_path / "whole.dcm").read_bytes()[:2000])
     (tmp_path / "liar.vol").write_bytes(struct.pack("<12x3I", 900, 900, 900))
     (tmp_path / "junk.e2e").write_bytes(b"junk" * 99)
@@ -136,8 +144,8 @@ def test_headers_that_lie_and_files_that_would_run_code_are_refused(tmp_path):
     causes = {
         **dict.fromkeys(["liar.mhd", "cut.nii", "cut.nii.gz", "cut.dcm"], "describes"),
         **{"huge.mhd": "over 1,000,000,000", "alone.mhd": "gone.raw", "pickle.npy": "cannot be read"},
-        **{"line.npy": "shape", "liar.vol": "describes|eyepy", "junk.e2e": "cannot be read|eyepy"},
-        "half.nii.gz": "cannot be read",
+        **{"line.npy": "shape", "liar.vol": "describes|eyepy", "junk.e2e": "0 OCT scans|eyepy"},
+        **dict.fromkeys(["half.nii.gz", "half.mha"], "cannot be read"),
     }
     for name, cause in causes.items():
         with pytest.raises(OctlibError, match=f"{name}.*({cause})"):

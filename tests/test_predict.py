@@ -122,7 +122,10 @@ def test_a_volume_gets_a_mask_on_its_grid_and_volumes_in_mm3(tmp_path, preproces
     table = predict(model, tmp_path / "in", tmp_path / "out").table.set_index(["case", "label"])
     mask = nibabel.load(tmp_path / "out/masks/a.nii.gz")
     counts = np.bincount(np.ravel(mask.dataobj), minlength=4)[1:]
-    assert mask.shape == (40, 48, 3) and counts.any() and table.volume_px["b"].tolist() == counts.tolist()
+    assert mask.shape == (40, 48, 3) and counts.any() and table.volume_mm3["b"].isna().all()
+    assert table.volume_px["b"].sum() == np.count_nonzero(
+        nibabel.load(tmp_path / "out/masks/b.nii.gz").dataobj
+    )
     assert table.volume_mm3["a"].tolist() == pytest.approx(
         counts * np.prod(mask.header.get_zooms()), rel=1e-5
     )

@@ -48,14 +48,17 @@ def write_onnx(
                 opset_version=18,
                 dynamo=False,
             )
-        except RuntimeError as error:
+            found = OnnxNetwork(draft)(other.numpy())
+        except Exception as error:  # ONNX Runtime's errors share no other base
             cause = str(error).partition("\n")[0][:200]
-            raise OctlibError(f"This network uses an operation that ONNX lacks: {cause}") from None
+            raise OctlibError(
+                f"This network cannot be written as ONNX at the size {shape}: {cause}"
+            ) from None
         model = onnx.load(draft)
         onnx.helper.set_model_props(model, dict(notes or {}))
         onnx.save(model, draft)
         expected = network(other).numpy()
-        gap = float(np.abs(OnnxNetwork(draft)(other.numpy()) - expected).max())
+        gap = float(np.abs(found - expected).max())
         if not gap <= TOLERANCE * max(1, np.abs(expected).max()):
             raise OctlibError(
                 f"The ONNX form's logits differ from torch's by {gap:.2g}, so it was not written."

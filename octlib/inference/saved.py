@@ -84,7 +84,7 @@ def save(model: Predictor, build: Any, folder: Path, training: dict[str, Any]) -
 
 
 def load(folder: Path | str, network: nn.Module | None = None) -> Any:
-    """A folder's `Segmenter` or `Classifier`. A `network` of your own is needed only if it has no ONNX form."""
+    """A folder's `Segmenter` or `Classifier`. Pass a `network` of your own if it has no ONNX form."""
     folder = Path(folder)
     try:
         description = read_json(folder / "model.json")

@@ -68,7 +68,7 @@ class UNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if x.ndim == 5:  # slices go last: torch takes its fast CPU path only if the leading axes are long
-            return at_any_size(self._levels, x.movedim(2, -1), 2 ** len(self.encoder)).movedim(-1, 2)
+            return at_any_size(self._levels, x.movedim(2, 4), 2 ** len(self.encoder)).movedim(4, 2)
         return at_any_size(self._levels, x, 2 ** len(self.encoder))
 
     def _levels(self, x: Tensor) -> Tensor:

@@ -80,7 +80,7 @@ class UNet3Plus(nn.Module):
         scale = 2 ** abs(source - level)
         if source <= level:
             x = conv(functional.max_pool2d(x, scale) if scale > 1 else x)
-        elif self.textbook:
+        elif self.textbook or torch.onnx.is_in_onnx_export():
             x = conv(functional.interpolate(x, scale_factor=scale, mode="bilinear"))
         else:
             x = convolve_upsampled(x, conv, scale)

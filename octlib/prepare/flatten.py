@@ -47,7 +47,8 @@ def region_of_interest(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     """The pixels from the ILM to 390 um below Bruch's membrane, and that membrane's rows."""
     ilm, rpe = boundaries(scan)
     membrane, rows = bruchs_membrane(rpe), np.arange(len(scan.pixels))[:, None]
-    choroid = CHOROID_MM / scan.spacing_mm[0] if scan.spacing_mm else CHOROID_SHARE * len(rows)
+    axial = scan.spacing_mm[0] if scan.spacing_mm else np.nan
+    choroid = CHOROID_MM / axial if np.isfinite(axial) else CHOROID_SHARE * len(rows)
     return (rows >= ilm) & (rows <= membrane + choroid), membrane
 
 

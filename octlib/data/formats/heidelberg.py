@@ -44,7 +44,7 @@ def _e2e(path: Path) -> tuple[np.ndarray, tuple[float, ...]]:
     with HeE2eReader(path) as reader:
         series = [one for one in reader.series if one.n_bscans]
         if len(series) != 1:
-            raise OctlibError(f"{path} holds {len(series)} OCT scans. Export each to a file of its own.")
+            raise OctlibError(f"{path} holds {len(series)} OCT scans, not one. Export each again on its own.")
         meta = series[0].get_bscan_meta()[0]
         shape = series[0].n_bscans, meta["size_y"], meta["size_x"]
         check_size(path, shape, 2 * math.prod(shape), path.stat().st_size)

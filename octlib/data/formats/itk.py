@@ -1,5 +1,6 @@
 """MetaImage, NIfTI and NRRD, through SimpleITK. Its arrays are (z, y, x), and its spacing (x, y, z)."""
 
+import gzip
 import math
 import re
 from pathlib import Path
@@ -25,17 +26,26 @@ def _header(path: Path) -> Any:
     return reader
 
 
-def _bytes_held(path: Path) -> int:
-    """An upper limit, which is exact where the format allows."""
+def _bytes_described(header: Any) -> int:
+    import SimpleITK
+
+    pixels = math.prod(header.GetSize())
+    if header.HasMetaDataKey("vox_offset"):  # NIfTI, whose stored type may not be the one that is returned
+        return int(float(header.GetMetaData("vox_offset"))) + pixels * int(header.GetMetaData("bitpix")) // 8
+    return int(pixels * SimpleITK.Image([1, 1], header.GetPixelID()).GetSizeOfPixelComponent())
+
+
+def _bytes_held(path: Path, enough: int) -> int:
+    """An upper limit, exact where the format allows. ITK would fill a cut NIfTI file with zeros unasked."""
+    if path.suffix.lower() == ".gz":
+        with gzip.open(path) as packed:
+            return packed.seek(enough)
     with path.open("rb") as file:
-        if path.suffix.lower() == ".gz":
-            file.seek(-4, 2)
-            return int.from_bytes(file.read(), "little")  # gzip ends in its unpacked size
         text = file.read(4096).decode("latin-1")
     named = re.search(r"ElementDataFile\s*=\s*(?!LOCAL)(\S.*)", text)
     data = path.parent / named[1].strip() if named else path
-    packed = re.search(r"CompressedData\s*=\s*True|encoding:\s*gz", text, re.IGNORECASE)
-    return data.stat().st_size * (_MOST_COMPRESSION if packed else 1)
+    deflated = re.search(r"CompressedData\s*=\s*True|encoding:\s*gz", text, re.IGNORECASE)
+    return data.stat().st_size * (_MOST_COMPRESSION if deflated else 1)
 
 
 def _axes(header: Any) -> list[int]:
@@ -62,8 +72,9 @@ def read(path: Path, like: Path | None = None) -> Scan:
     header = _header(path)
     if header.GetNumberOfComponents() > 1:
         raise OctlibError(f"{path} has several values a pixel. Export it in grey.")
-    pixel_bytes = SimpleITK.Image([1, 1], header.GetPixelID()).GetSizeOfPixelComponent()
-    check_size(path, header.GetSize(), pixel_bytes * math.prod(header.GetSize()), _bytes_held(path))
+    check_size(path, header.GetSize())
+    described = _bytes_described(header)
+    check_size(path, header.GetSize(), described, _bytes_held(path, described))
     scan = _header(like) if like and like.name.lower().endswith(SUFFIXES) else header
     axes = _axes(scan if scan.GetSize() == header.GetSize() else header)
     pixels = SimpleITK.GetArrayFromImage(header.Execute()).squeeze().transpose(np.argsort(np.argsort(axes)))
