@@ -28,9 +28,7 @@ def main() -> None:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - began
             assert status == 0
-        print(
-            f"{count:6} images: {seconds:6.2f} s, {count / seconds:5.1f} a second, {usage.ru_maxrss / 1024:.0f} MB"
-        )
+        print(f"{count} images: {seconds:.2f} s, {count / seconds:.1f} a second, {usage.ru_maxrss >> 10} MB")
 
 
 if __name__ == "__main__":
