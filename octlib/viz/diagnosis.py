@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from octlib.analysis.diagnosis import classes_of, confusion
 from octlib.viz.palette import BLACK, BLUE, GREY, colour, line
@@ -50,6 +51,7 @@ def confusion_panels(cases: pd.DataFrame) -> Figure:
     """For each model, the counts of true against called classes, shaded by the row's share."""
     models, names = cases.groupby("model", sort=False), classes_of(cases)
     figure, axes = panels(1, models.ngroups, 3.5, 3.7, sharey=True)
+    figure.set_layout_engine("compressed")
     for one, (model, rows) in zip(axes.flat, models, strict=True):
         counts = confusion(rows).to_numpy()
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
@@ -110,6 +112,7 @@ def accuracy_against_compute(models: pd.DataFrame) -> Figure:
         axes[0, 0].vlines(rows.gmac, rows.low, rows.high, color=colour(model), lw=0.7, alpha=0.6)
     axes[0, 0].set(xscale="log", xlabel="GMACs a volume, as built here")
     axes[0, 0].set_ylabel(f"balanced accuracy (n={models['count'].max()})")
+    axes[0, 0].xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes[0, 0].xaxis.set_major_formatter("{x:g}")
     axes[0, 0].xaxis.set_minor_formatter("")
     figure.legend(loc="outside right center")

@@ -48,7 +48,7 @@ class Explorer:
         self.model.observe(lambda _: self._rank(self.case.value), "value")
         self.worst_first.observe(lambda _: self._rank(None), "value")
         for control in (self.case, self.threshold, self.depth):
-            control.observe(lambda _: self.draw(), "value")
+            control.observe(self._redraw, "value")
         self.draw()
 
     def _ranked(self) -> list[str]:
@@ -59,13 +59,16 @@ class Explorer:
 
     def _rank(self, keep: str | None) -> None:
         ranked = self._ranked()
+        self.case.unobserve(self._redraw, "value")  # replacing the options passes through other cases
         self.case.options = ranked
         self.case.value = keep if keep in ranked else ranked[0]
+        self.case.observe(self._redraw, "value")
+        self.draw()
+
+    def _redraw(self, change: object) -> None:
         self.draw()
 
     def draw(self) -> None:
-        if self.case.value is None:
-            return
         scan, planes = self.read(self.case.value), self.predict(self.model.value, self.case.value)
         if scan.pixels.ndim == 3:
             index = round(self.depth.value / 100 * (len(scan.pixels) - 1))
