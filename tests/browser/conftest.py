@@ -15,10 +15,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A page that fails its test if a script throws."""
+def page(browser, request):
+    """A page that fails its test if a script throws, and leaves a screenshot."""
     page, errors = browser.new_page(viewport={"width": 1500, "height": 1100}), []
     page.on("pageerror", lambda error: errors.append(error))
     yield page
+    page.screenshot(path=f"runs/screenshots/{request.node.name}.png")
     page.close()
     assert errors == []

@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import nbformat
 import pytest
@@ -17,7 +16,6 @@ from octlib.workflow.runner import NOTEBOOK_FOLDER
 from octlib.workflow.settings import NOTEBOOKS
 
 USERS_ENVIRONMENT = dict(os.environ)
-SCREENSHOTS = Path("runs/screenshots")
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +35,9 @@ def lab(tmp_path_factory):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     homes = {f"JUPYTER_{kind}_DIR": str(folder / f".{kind}") for kind in ("CONFIG", "DATA", "RUNTIME")}
+    settings = folder / ".CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     server = subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=USERS_ENVIRONMENT | homes
     )
@@ -61,8 +62,9 @@ def two_cells(name, folder):
 def test_every_control_changes_the_picture(page, lab, name):
     two_cells(name, lab[0])
     page.goto(lab[1].format(name))
-    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(timeout=90_000)
+    page.get_by_text("(ipykernel) | Idle").wait_for(timeout=90_000)
     page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(page.get_by_text("[*]").or_(page.get_by_text("[1]")).first).to_be_visible(timeout=30_000)
     picture, errors = page.locator("img.widget-image").first, page.locator("[data-mime-type$='stderr']")
     picture.or_(errors).first.wait_for(timeout=400_000)
     expect(errors).to_have_count(0)
@@ -97,7 +99,6 @@ def test_every_control_changes_the_picture(page, lab, name):
             )
             changes(point.click)
             expect(page.locator(".widget-html-content")).to_contain_text(point.get_attribute("title"))
-    page.screenshot(path=SCREENSHOTS / f"{name}.png")
     expect(
         errors.or_(page.locator(".jupyter-widgets-error-widget, .jp-LogConsoleStatusItem:visible"))
     ).to_have_count(0)
