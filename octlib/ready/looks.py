@@ -12,35 +12,22 @@ from octlib.prepare.view import standardise
 from octlib.ready.faz import COARSE_MM, FINE_MM, WINDOW
 from octlib.training.examples import Arrays, Batch, batch_random
 
-COARSE_SHARE = 0.15
-
-
-@dataclass(frozen=True)
-class Mix:
-    """Attributes:
-    restyled: the share of windows that are made to look like another device's.
-    least_speckle: the weakest speckle that those get, which tells them from a blurred scan of `socta`.
-    """
-
-    restyled: float
-    least_speckle: float
+COARSE_SHARE, RESTYLED_SHARE = 0.15, 0.45
 
 
 @dataclass(frozen=True)
 class FazWindows:
-    """A window around each scan's FAZ: a random one under a `mix`, else the one that prediction would cut."""
+    """A window around each scan's FAZ: a random one if `varied`, else the one that prediction would cut."""
 
     scans: tuple[Scan, ...]
-    mix: Mix | None = None
+    varied: bool
 
     def __len__(self) -> int:
         return len(self.scans)
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
         random = batch_random()
-        cut = [
-            _varied(self.scans[i], self.mix, random) if self.mix else _window(self.scans[i]) for i in indices
-        ]
+        cut = [_varied(self.scans[i], random) if self.varied else _window(self.scans[i]) for i in indices]
         images, targets = np.stack([standardise(image) for image, _ in cut]), np.stack([t for _, t in cut])
         return Arrays(images[:, None], targets[:, None]).batch(np.arange(len(cut)), device)
 
@@ -62,13 +49,13 @@ def _window(
     return image, mask
 
 
-def _varied(scan: Scan, mix: Mix, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _varied(scan: Scan, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     coarse = random.random() < COARSE_SHARE
     pixel_mm = COARSE_MM * random.uniform(0.7, 1.5) if coarse else FINE_MM * random.lognormal(0.03, 0.12)
     shift = random.normal(0, 30 if coarse or random.random() < 0.1 else 5, 2)
     image, mask = _window(scan, pixel_mm, random.uniform(0, 2 * np.pi), random.choice([-1, 1]), shift)
-    if random.random() < mix.restyled:
-        image = _restyled(image, mask, pixel_mm, mix.least_speckle, random)
+    if random.random() < RESTYLED_SHARE:
+        image = _restyled(image, mask, pixel_mm, random)
         # On such scans the capillary ring is blurred, and people trace a smoother line along its inside.
         mask = ((blur(mask, 0.035 / pixel_mm) - 0.7) * 7 + 0.5).clip(0, 1)
     if coarse and random.random() < 0.5:  # a shadow or a black margin, neither of which is a FAZ
@@ -80,7 +67,7 @@ def _varied(scan: Scan, mix: Mix, random: np.random.Generator) -> tuple[np.ndarr
 
 
 def _restyled(
-    image: np.ndarray, mask: np.ndarray, pixel_mm: float, least_speckle: float, random: np.random.Generator
+    image: np.ndarray, mask: np.ndarray, pixel_mm: float, random: np.random.Generator
 ) -> np.ndarray:
     """Another device: coarser sampling, its own contrast, uneven signal, and a floor of speckle."""
     image = blur(image, random.uniform(0.003, 0.018) / pixel_mm) ** random.uniform(0.6, 1.3)
@@ -94,5 +81,5 @@ def _restyled(
     floor = (0.05 + random.exponential(0.3)) * np.exp(0.25 * clouds(random, mask.shape, (4, 4)))
     speckle = clouds(random, mask.shape, (cells, cells))
     image = (image + floor) * signal
-    image += speckle * (random.uniform(least_speckle, 0.22) * image + random.uniform(0, 0.05))
+    image += speckle * (random.uniform(0, 0.22) * image + random.uniform(0, 0.05))
     return image.clip(0, np.percentile(image[::4, ::4], random.uniform(94, 100)))

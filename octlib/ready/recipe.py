@@ -1,7 +1,5 @@
 """Trains the ready FAZ model on `socta`, and scores it: `python -m octlib.ready.recipe --help`."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,9 +14,9 @@ from octlib.data.types import Dataset
 from octlib.inference.export import write_onnx
 from octlib.models.unet import UNet
 from octlib.ready.faz import WEIGHTS, WINDOW, FazModel
-from octlib.ready.looks import FazWindows, Mix
+from octlib.ready.looks import FazWindows
 from octlib.training import losses
-from octlib.training.cache import Training, train_cached
+from octlib.training.cache import train_cached
 from octlib.training.examples import Batch
 from octlib.training.recipe import Recipe
 from octlib.workflow.faz import FazMeasures
@@ -49,21 +47,18 @@ def fazid_half(odd: bool) -> Dataset:
     return fazid.subset(c for c in fazid if int(c.name.removeprefix("fazid-").split("_")[0]) % 2 == odd)
 
 
-def stage(build: Callable[[], nn.Module], epochs: int, rate: float, mix: Mix) -> Training:
-    split = socta_split()
-    scans, held = (tuple(case.read() for case in part) for part in (split.train, split.validation))
-    recipe = Recipe(epochs, 8, rate, loss, optimiser="adamw", schedule="cosine", weight_decay=0.05)
-    return train_cached(
-        build, FazWindows(scans, mix), FazWindows(held), recipe, lambda n: status(f"epoch {n}/{epochs}")
-    )
-
-
 @app.command()
-def train(out: Path = WEIGHTS) -> None:
-    """Train in two stages, and write the last epoch's weights as ONNX."""
-    first = stage(network, 150, 4e-3, Mix(restyled=0.45, least_speckle=0))
-    second = stage(partial(first.network, "fixed epochs"), 70, 2e-3, Mix(restyled=0.3, least_speckle=0.09))
-    write_onnx(second.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
+def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
+    """Train, and write the last epoch's weights as ONNX."""
+    split = socta_split()
+    examples, held = (
+        FazWindows(tuple(case.read() for case in part), varied)
+        for part, varied in ((split.train, True), (split.validation, False))
+    )
+    recipe = Recipe(epochs, 8, 4e-3, loss, optimiser="adamw", schedule="cosine", weight_decay=0.05)
+    training = train_cached(network, examples, held, recipe, lambda epoch: status(f"epoch {epoch}/{epochs}"))
+    write_onnx(training.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
+    print(training.history.tail(1))
 
 
 @app.command()

@@ -14,6 +14,8 @@ Depth = Annotated[int, Field(ge=1, le=48)]
 class VlfatSettings(Settings):
     volumes: Annotated[int, Field(ge=12, le=100_000)] = 4766
     """Volumes to use: as many phantoms, or at most as many of a data set."""
+    phantom_coarser: Annotated[int, Field(ge=1, le=64)] = 1
+    """Phantoms are drawn with this many times fewer pixels a side than `image_size` needs."""
     folds: Annotated[int, Field(ge=2, le=20)] = 7
     """A fold tests one in this many groups."""
     least_tested: Count = 1
@@ -121,4 +123,4 @@ class VlfatSettings(Settings):
 
     def rehearsal(self) -> tuple[dict[str, Any], float]:
         volumes = min(self.volumes, 120)
-        return {"volumes": volumes, "pretrain_volumes": 12}, self.volumes / volumes
+        return {"volumes": volumes, "phantom_coarser": self.image_size // 16}, self.volumes / volumes
