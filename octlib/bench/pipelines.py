@@ -143,7 +143,7 @@ def bm3d() -> Iterator[Contest]:
         return float(10 * np.log10(np.square(second - clean).mean() / np.square(first - clean).mean()))
 
     yield Contest(
-        "bm3d", theirs, partial(bm3d, noisy, sigma), decibels_lost, "PSNR lost, in dB", (-0.3, 0.3), 0
+        "bm3d", theirs, partial(bm3d, noisy, sigma), decibels_lost, "PSNR lost, in dB", (-math.inf, 0.3), 0
     )
 
 

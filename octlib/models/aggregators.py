@@ -105,7 +105,7 @@ class FAT(nn.Module):
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         tokens, kept = self._tokens(features, lengths), present(lengths + 1, features.shape[1] + 1)
         for attention, perceptron in zip(self.attentions, self.perceptrons, strict=True):
-            tokens = perceptron(attention(tokens, kept))
+            tokens = perceptron(attention(tokens, kept, 1 if attention is self.attentions[-1] else None))
         return tokens[:, 0]
 
     def attention(self, features: Tensor) -> Tensor:

@@ -34,12 +34,12 @@ class Attention(nn.Module):
     def _parts(self, tokens: Tensor) -> Tensor:
         return self.qkv(self.norm(tokens)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
 
-    def forward(self, tokens: Tensor, kept: Tensor | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, kept: Tensor | None = None, wanted: int | None = None) -> Tensor:
+        """Only the first `wanted` tokens are returned, which saves the work for the others."""
         query, key, value = self._parts(tokens).unbind()
         mask = None if kept is None else kept[:, None, None]
-        return tokens + self.out(
-            functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
-        )
+        mixed = functional.scaled_dot_product_attention(query[:, :, :wanted], key, value, mask)
+        return tokens[:, :wanted] + self.out(mixed.transpose(1, 2).flatten(2))
 
     def of_first(self, tokens: Tensor) -> Tensor:
         """(batch, token): the first token's attention, averaged over heads."""
