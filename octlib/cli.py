@@ -1,5 +1,6 @@
 """The `octlib` command. Each command imports what it needs, so that `--help` answers at once."""
 
+import io
 import re
 import sys
 from pathlib import Path
@@ -198,6 +199,8 @@ def fetch(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     try:
         app()
     except (OctlibError, OSError) as error:

@@ -47,7 +47,13 @@ def test_running_out_of_memory_names_the_parameter():
 
 
 def test_a_dry_run_lists_the_grid_and_leaves_nothing(tmp_path, capsys):
-    changes = {"volumes": "72", "pretrain_volumes": "12", "image_size": "16", "patch": "16,2", "seeds": "1"}
+    changes = {
+        "volumes": "72",
+        "pretrain_volumes": "12",
+        "image_size": "16",
+        "vit_patch": "16,2",
+        "seeds": "1",
+    }
     runner.run(["vlfat"], "quick", "phantom", changes, tmp_path / "runs", publish=False, dry=True)
     assert "vlfat, quick: 15 trainings" in capsys.readouterr().out
     assert not (tmp_path / "runs").exists() and not cache_home().exists()

@@ -31,7 +31,7 @@ TINY = {
     },
     "vlfat": {
         "image_size": 16,
-        "patch": "16,4",
+        "vit_patch": "16,4",
         "epochs": 1,
         "least_steps": 2,
         "pretrain_volumes": 12,

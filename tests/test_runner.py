@@ -5,9 +5,11 @@ import sys
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
+from toys import disc_scan, write, write_discs
 
 from octlib.errors import OctlibError
 from octlib.workflow.execute import execute
+from octlib.workflow.runner import suited_to
 from octlib.workflow.settings import LwbnaSettings
 
 
@@ -84,3 +86,9 @@ def test_a_failing_cell_gives_its_error_and_leaves_the_notebook(tmp_path, cell, 
 def test_a_notebook_without_a_parameters_cell_is_refused(tmp_path):
     with pytest.raises(OctlibError, match="tagged 'parameters'"):
         execute(notebook(tmp_path / "in.ipynb", tag="other"), tmp_path / "out.ipynb", {"x": 2})
+
+
+def test_without_names_only_the_notebooks_that_suit_the_data_run(tmp_path):
+    assert suited_to(str(write_discs(tmp_path / "a", 2))) == ["lwbna", "swin_unetr", "patches"]
+    write(tmp_path / "b/volumes/amd/anna/1.png", disc_scan(0).pixels)
+    assert suited_to(str(tmp_path / "b")) == ["vlfat"] and len(suited_to("unal")) == 4

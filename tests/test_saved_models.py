@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from torch import nn
-from toys import NETWORK, RECIPE, disc_scan, discs
+from toys import NETWORK, RECIPE, disc_scan, discs, striped_volume
 
 from octlib.data.splits import holdout
 from octlib.errors import OctlibError
@@ -47,6 +47,11 @@ def test_a_network_from_a_cell_opens_as_onnx_or_can_be_passed_in(tmp_path):
     assert load(tmp_path / "model", build()).network.weight.equal(
         run.training.network("early stopping").weight
     )
+
+
+def test_a_classifier_in_format_2_still_opens():
+    found = load(RELEASED / "model-2").probabilities(map(striped_volume, (90, 91)))
+    assert [probabilities.argmax() for probabilities in found] == [0, 1]
 
 
 def test_format_1_still_opens():

@@ -45,7 +45,7 @@ def check(data: str, loose_scans: bool = False) -> Findings:
         else:
             entries = [Entry(without_suffix(p.relative_to(path)).as_posix(), p) for p in find_scans(path)]
             dataset = dataset_from_entries(path.name, entries, report=found.errors.append)
-        if not dataset.cases:
+        if not (dataset.cases or found.errors):
             raise OctlibError(f"{data} holds no scans in a format that octlib reads.")
         _survey(dataset, found)
     return found

@@ -103,7 +103,10 @@ class FAT(nn.Module):
         return self.dropout(torch.cat([self.token.expand(len(features), -1, -1), placed], dim=1))
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
-        tokens, kept = self._tokens(features, lengths), present(lengths + 1, features.shape[1] + 1)
+        if lengths.is_meta or (lengths < features.shape[1]).any():
+            tokens, kept = self._tokens(features, lengths), present(lengths + 1, features.shape[1] + 1)
+        else:  # with no padding, the volumes share their embeddings and need no mask
+            tokens, kept = self._tokens(features, lengths[:1]), None
         for attention, perceptron in zip(self.attentions, self.perceptrons, strict=True):
             tokens = perceptron(attention(tokens, kept, 1 if attention is self.attentions[-1] else None))
         return tokens[:, 0]

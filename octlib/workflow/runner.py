@@ -63,6 +63,14 @@ def _check_data(data: str) -> None:
         print(*listed, sep="\n", end="\n" * bool(listed))
 
 
+def suited_to(data: str) -> list[str]:
+    """The notebooks to run when none is named: those for masks if the data has any, else the classifier."""
+    if data == PHANTOM or (data in SOURCES and SOURCES[data].diagnosis_reader):
+        return list(NOTEBOOKS)
+    has_masks = bool(load(data).classes)
+    return [name for name in NOTEBOOKS if (name != "vlfat") == has_masks]
+
+
 def run(
     notebooks: Sequence[str],
     profile: str,
@@ -78,7 +86,8 @@ def run(
     if out.resolve().is_relative_to(FIGURES.resolve()):
         raise OctlibError(f"{FIGURES} holds published results only. Choose another --out, and add --publish.")
     _check_data(data)
-    for name, own in parameters.items():
+    for name in sources if notebooks else suited_to(data):
+        own = parameters[name]
         if dry:
             from octlib.workflow.dry_run import dry_run
 

@@ -26,7 +26,7 @@ class VlfatSettings(Settings):
     """Side that slices are resized to."""
     depth_kept: Annotated[float, Field(ge=0.2, le=1)] = 1
     """Share of a slice's depth that is kept, in a levelled band around the retina."""
-    patch: Annotated[tuple[Count, Count], Listed] = (16, 16)
+    vit_patch: Annotated[tuple[Count, Count], Listed] = (16, 16)
     """Rows and columns of a ViT's patches."""
     width: Annotated[int, Field(ge=16, le=2048, multiple_of=16)] = 768
     """Features of a token. FSA ViViT has two thirds of it, and ResNet-18 starts at a twelfth."""
@@ -74,7 +74,7 @@ class VlfatSettings(Settings):
             "least_tested": 280,
             "image_size": 64,
             "depth_kept": 0.5,
-            "patch": (64, 4),
+            "vit_patch": (64, 4),
             "width": 48,
             "encoder_depth": 2,
             "depth": 2,
@@ -93,7 +93,7 @@ class VlfatSettings(Settings):
             "folds": 3,
             "image_size": 32,
             "depth_kept": 0.5,
-            "patch": (32, 2),
+            "vit_patch": (32, 2),
             "width": 32,
             "encoder_depth": 1,
             "token_pooling": "max",
@@ -114,7 +114,7 @@ class VlfatSettings(Settings):
         },
     }
 
-    @field_validator("patch")
+    @field_validator("vit_patch")
     @classmethod
     def _tiles_the_image(cls, patch: tuple[int, int], known: ValidationInfo) -> tuple[int, int]:
         if any(known.data.get("image_size", 0) % side for side in patch):
