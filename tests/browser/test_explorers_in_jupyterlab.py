@@ -89,7 +89,9 @@ def test_every_control_changes_the_picture(page, lab, name):
     if name != "vlfat":
         changes(page.locator(".widget-checkbox input").click)
         points = page.locator(".widget-gridbox button")
-        for point in (points.nth(points.count() // 2 - 1), points.last):  # one in each plot
+        margins = points.evaluate_all("buttons => buttons.map(button => parseInt(button.style.marginLeft))")
+        in_left_plot = sum(margin < 420 for margin in margins)
+        for point in (points.nth(in_left_plot - 1), points.last):  # the topmost of each plot
             changes(
                 lambda: (
                     page.locator(".widget-dropdown select")
