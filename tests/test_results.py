@@ -60,3 +60,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_heading_made_from_a_users_text_is_no_formula(tmp_path):
+    write_table(pd.DataFrame({"=1+1 IRF": [0.5]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().startswith("'=1+1")
+    assert list(read_table(tmp_path / "t.csv")) == ["=1+1 IRF"]

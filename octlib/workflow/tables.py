@@ -1,5 +1,6 @@
 """Result tables as CSV: names stay text, to pandas and to a spreadsheet."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -13,12 +14,14 @@ _FORMULA = r"^(?=[=+\-@\t\r'])"
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
     safe = table.replace(dict.fromkeys(_text_columns(table), _FORMULA), "'", regex=True)
+    safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
     with atomic(path) as draft:
         safe.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
 
 
 def read_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
+    table = table.rename(columns=lambda name: name.removeprefix("'"))
     return table.assign(
         **{name: table[name].fillna("").str.removeprefix("'") for name in _text_columns(table)}
     )
