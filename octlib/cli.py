@@ -50,13 +50,9 @@ def run(
     notebooks, overrides = _split_words(words or [])
     runner.run(notebooks, profile, data, overrides, out, publish, dry_run)
     if publish and not dry_run:
-        _update_pages()
+        from octlib.report import pages
 
-
-def _update_pages() -> None:
-    from octlib.report import pages
-
-    pages.update()
+        pages.update()
 
 
 @app.command()
@@ -77,7 +73,7 @@ def redraw(
         return
     redraw.redraw(results or runner.FIGURES, out)
     if not (results or out):
-        _update_pages()
+        pages.update()
 
 
 @app.command()

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from octlib.analysis.intervals import Interval, bootstrap, weighted_mean
+from octlib.analysis.intervals import NO_ESTIMATE, Interval, bootstrap, weighted_mean
 
 Score = Callable[[pd.DataFrame, np.ndarray], np.ndarray]
 """Rows, and (resample, row) weights, to a value for each resample."""
@@ -56,7 +56,7 @@ def score_interval(cases: pd.DataFrame, score: Score = balanced_accuracy) -> Int
 def score_difference(first: pd.DataFrame, second: pd.DataFrame, score: Score = balanced_accuracy) -> Interval:
     """First minus second, each resample drawing the same groups and seeds for both."""
     if first.empty or second.empty:
-        return bootstrap(first.iloc[:0], np.sum)
+        return NO_ESTIMATE
     both, cut = pd.concat([first, second]), len(first)
     return bootstrap(both, lambda weights: score(first, weights[:, :cut]) - score(second, weights[:, cut:]))
 

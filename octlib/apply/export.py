@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
@@ -52,7 +52,6 @@ def export(model: str, out: Path, shape: tuple[int, ...] = (), int8: Path | None
         )
     inputs: list[np.ndarray] = []
     if int8:
-        opened = replace(opened)
         opened.fast.register_forward_pre_hook(lambda _, seen: inputs.extend(seen[0].cpu().numpy()))
         for path in islice(
             named_scans([int8], len(own) > 3 or own[0] > 1, refuse).values(), CALIBRATION_SCANS

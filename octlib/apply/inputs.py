@@ -9,6 +9,7 @@ from octlib.data.folder import subfolders
 from octlib.data.reading import find_scans, without_suffix
 from octlib.data.types import Scan
 from octlib.errors import OctlibError, Report
+from octlib.prepare.layout import as_volume
 
 MARKER = "predictions.json"
 """The file that marks a folder of predictions."""
@@ -53,7 +54,7 @@ def check_destination(out: Path, scans: Iterable[Path]) -> None:
 
 def inside_margins(pixels: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns that are left when white margins are cut off."""
-    scanned = (pixels < pixels.max()).reshape(-1, *pixels.shape[-2:]).any(axis=0)
+    scanned = as_volume(pixels < pixels.max()).any(axis=0)
     rows, columns = (np.flatnonzero(scanned.any(axis=axis)) for axis in (1, 0))
     return (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)) if rows.size else np.s_[:, :]
 

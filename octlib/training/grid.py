@@ -152,7 +152,8 @@ def train_grid(
     jobs: Sequence[Job], report: Callable[[str], None] = print, executor: executors.Executor = "serial"
 ) -> Grid:
     """Train the jobs that the cache lacks. If some fail, the others finish before the error is raised."""
-    orders = [job.order(executors.device_kind(executor)) for job in jobs]
+    device = executors.device_kind(executor)
+    orders = [job.order(device) for job in jobs]
     first = {order.folder: index for index, order in reversed(list(enumerate(orders)))}
     missing = {index: orders[index] for index in sorted(first.values()) if not orders[index].done()}
     if executor == "serial" or not missing:
