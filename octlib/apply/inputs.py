@@ -55,7 +55,7 @@ def check_destination(out: Path, scans: Iterable[Path]) -> None:
 def inside_margins(pixels: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns that are left when white margins are cut off."""
     scanned = as_volume(pixels < pixels.max()).any(axis=0)
-    rows, columns = (np.flatnonzero(scanned.any(axis=axis)) for axis in (1, 0))
+    rows, columns = (np.flatnonzero(np.any(scanned, axis=axis)) for axis in (1, 0))
     return (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)) if rows.size else np.s_[:, :]
 
 
