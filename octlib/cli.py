@@ -21,7 +21,8 @@ app = typer.Typer(
 
 def _split_words(words: list[str]) -> tuple[list[str], dict[str, str]]:
     """Notebook names, and the `-p NAME VALUE` triples among them, which typer cannot declare."""
-    notebooks, overrides = [], {}
+    notebooks = []
+    overrides = {}
     while words:
         word, *words = words
         if word in ("-p", "--parameter"):

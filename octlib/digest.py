@@ -46,7 +46,9 @@ def _names(code: CodeType) -> tuple[list[str], list[str], list[str]]:
     imports = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
     used = list(code.co_names)
     for inner in (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)):
-        reads, imports, used = reads + inner[0], imports + inner[1], used + inner[2]
+        reads = reads + inner[0]
+        imports = imports + inner[1]
+        used = used + inner[2]
     return reads, imports, used
 
 
@@ -110,7 +112,8 @@ class _Hasher:
     def function_parts(self, function: FunctionType) -> Any:
         if library := _library(function.__globals__.get("__name__")):
             return library, function.__qualname__, getattr(function, "__wrapped__", None)
-        code, scope = function.__code__, function.__globals__
+        code = function.__code__
+        scope = function.__globals__
         reads, imports, used = _names(code)
         reached = [scope[name] for name in reads if name in scope] + [import_module(name) for name in imports]
         for module in reached:  # grows as it goes, to follow `package.module.function`

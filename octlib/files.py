@@ -27,13 +27,16 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, which replaces `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=path.parent))
+    draft = scratch / path.name
+    old = scratch / f"{path.name}.old"
     try:
-        draft = scratch / path.name
         yield draft
         if draft.is_dir() and path.is_dir():
-            path.replace(scratch / f"{path.name}.old")
+            path.replace(old)
         draft.replace(path)
     finally:
+        if old.exists() and not path.exists():  # interrupted between the two moves
+            old.replace(path)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -11,7 +11,7 @@ from octlib.data.fetch import checksums, download, fetch
 from octlib.data.images import read_image
 from octlib.data.load import load
 from octlib.data.manifest import read_manifest
-from octlib.data.sets.layout import INDEXES
+from octlib.data.sets.finding import INDEXES
 from octlib.errors import OctlibError
 
 

@@ -19,19 +19,25 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
     if n < 3:
         return dict.fromkeys(STATISTICS, NO_ESTIMATE)
     weights = resampling_weights(pairs)
-    first, second = pairs["first"].to_numpy(float), pairs["second"].to_numpy(float)
-    difference, mean = first - second, (first + second) / 2
+    first = pairs["first"].to_numpy(float)
+    second = pairs["second"].to_numpy(float)
+    difference = first - second
+    mean = (first + second) / 2
 
     def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        a, b = a - a.mean(), b - b.mean()
+        a = a - a.mean()
+        b = b - b.mean()
         return (
             (weighted_mean(weights, a * b) - weighted_mean(weights, a) * weighted_mean(weights, b))
             * n
             / (n - 1)
         )
 
-    bias, variance = weighted_mean(weights, difference), covariance(difference, difference).clip(0)
-    between_cases, between_methods, error = 2 * covariance(mean, mean), n * bias**2 / 2, variance / 2
+    bias = weighted_mean(weights, difference)
+    variance = covariance(difference, difference).clip(0)
+    between_cases = 2 * covariance(mean, mean)
+    between_methods = n * bias**2 / 2
+    error = variance / 2
     with np.errstate(divide="ignore", invalid="ignore"):
         draws = (
             bias,

@@ -36,7 +36,8 @@ def balanced_accuracy(cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
 
 def class_auroc(name: str, cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     """The chance that a case of the class outranks a case of another, with ties counting half."""
-    scores, own = cases[f"p_{name}"].to_numpy(), (cases.label == name).to_numpy()
+    scores = cases[f"p_{name}"].to_numpy()
+    own = (cases.label == name).to_numpy()
     others = np.flatnonzero(~own)[scores[~own].argsort()]
     below = np.pad(weights[:, others].cumsum(axis=1), ((0, 0), (1, 0)))
     beaten = sum(below[:, scores[others].searchsorted(scores[own], side)] for side in ("left", "right")) / 2
@@ -57,7 +58,8 @@ def score_difference(first: pd.DataFrame, second: pd.DataFrame, score: Score = b
     """First minus second, each resample drawing the same groups and seeds for both."""
     if first.empty or second.empty:
         return NO_ESTIMATE
-    both, cut = pd.concat([first, second]), len(first)
+    both = pd.concat([first, second])
+    cut = len(first)
     return bootstrap(both, lambda weights: score(first, weights[:, :cut]) - score(second, weights[:, cut:]))
 
 

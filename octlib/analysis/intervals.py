@@ -86,7 +86,8 @@ def spread_ratio(pairs: pd.DataFrame) -> Interval:
     seeds = np.unique(pairs["seed"])
     if len(seeds) < 2:
         return NO_ESTIMATE
-    weights, random = resampling_weights(pairs[["group"]]), np.random.default_rng(1)
+    weights = resampling_weights(pairs[["group"]])
+    random = np.random.default_rng(1)
     spreads = []
     for side in ("first", "second"):
         means = np.column_stack(
@@ -101,7 +102,8 @@ def spread_ratio(pairs: pd.DataFrame) -> Interval:
 
 def contrast_interval(cases: pd.DataFrame, column: str, first: pd.Series, second: pd.Series) -> Interval:
     """The mean over the rows that `first` selects minus that over `second`'s, which need not pair up."""
-    one, other = cases[column].where(first), cases[column].where(second)
+    one = cases[column].where(first)
+    other = cases[column].where(second)
     if one.isna().all() or other.isna().all():
         return NO_ESTIMATE
     scored = one.notna() | other.notna()

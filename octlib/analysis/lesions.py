@@ -20,8 +20,10 @@ def surface_distances(
     """The average symmetric surface distance and the 95% Hausdorff distance. NaN if a mask is empty."""
     if not (truth.any() and predicted.any()):
         return {"assd": np.nan, "hd95": np.nan}
-    one, other = _outline(truth, spacing), _outline(predicted, spacing)
-    there, back = KDTree(other).query(one)[0], KDTree(one).query(other)[0]
+    one = _outline(truth, spacing)
+    other = _outline(predicted, spacing)
+    there = KDTree(other).query(one)[0]
+    back = KDTree(one).query(other)[0]
     return {
         "assd": np.concatenate([there, back]).mean(),
         "hd95": max(np.percentile(there, 95), np.percentile(back, 95)),
@@ -33,5 +35,6 @@ def lesions(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[int, bool]]:
     if not truth.any():
         return []
     regions = cv2.connectedComponents(truth.astype(np.uint8))[1][truth]
-    sizes, marked = np.bincount(regions)[1:], np.bincount(regions, predicted[truth])[1:]
+    sizes = np.bincount(regions)[1:]
+    marked = np.bincount(regions, predicted[truth])[1:]
     return list(zip(sizes.tolist(), (marked >= FOUND_SHARE * sizes).tolist(), strict=True))

@@ -17,7 +17,8 @@ def _placements(truth: np.ndarray, score: np.ndarray) -> np.ndarray:
     """For each case, the share of the other class that it is ranked correctly against. Ties count half."""
     placements = np.empty(len(truth))
     for side, sign in ((truth, 1), (~truth, -1)):
-        others, own = np.sort(sign * score[~side]), sign * score[side]
+        others = np.sort(sign * score[~side])
+        own = sign * score[side]
         placements[side] = (
             (others.searchsorted(own, "left") + others.searchsorted(own, "right")) / 2 / len(others)
         )
@@ -25,7 +26,8 @@ def _placements(truth: np.ndarray, score: np.ndarray) -> np.ndarray:
 
 
 def _interval(truth: np.ndarray, placements: np.ndarray, groups: pd.Series) -> tuple[Interval, float]:
-    estimate, (codes, names) = placements[truth].mean(), pd.factorize(groups)
+    estimate = placements[truth].mean()
+    (codes, names) = pd.factorize(groups)
     residuals = [np.bincount(codes, (placements - estimate) * side) / side.sum() for side in (truth, ~truth)]
     sizes = np.array([len(set(codes[truth])), len(set(codes[~truth])), len(names)])
     sums = [residuals[0] @ residuals[0], residuals[1] @ residuals[1], 2 * residuals[0] @ residuals[1]]
@@ -59,7 +61,9 @@ def logistic_scores(truth: pd.Series, measure: pd.Series, groups: pd.Series, fol
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.tools.sm_exceptions import ModelWarning
 
-    y, x, scores = np.asarray(truth, float), np.asarray(measure, float), np.full(len(truth), np.nan)
+    y = np.asarray(truth, float)
+    x = np.asarray(measure, float)
+    scores = np.full(len(truth), np.nan)
     splitter = StratifiedGroupKFold(min(folds, groups.nunique()), shuffle=True, random_state=0)
     for train, test in splitter.split(x, y, groups):
         known = pd.Series(x[train])
@@ -77,7 +81,8 @@ def roc_tables(cases: pd.DataFrame, measures: list[str], baseline: str) -> tuple
     """
     from statsmodels.stats.multitest import multipletests
 
-    scores, rows = [], []
+    scores = []
+    rows = []
     for measure in measures:
         models = {
             model: part.assign(

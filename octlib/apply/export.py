@@ -14,7 +14,8 @@ from octlib.data.reading import read_scan
 from octlib.errors import OctlibError, refuse
 from octlib.files import atomic
 
-CALIBRATION_SCANS, CALIBRATION_INPUTS = 16, 64
+CALIBRATION_SCANS = 16
+CALIBRATION_INPUTS = 64
 
 
 def export(model: str, out: Path, shape: tuple[int, ...] = (), int8: Path | None = None) -> str:

@@ -20,7 +20,8 @@ def named_scans(inputs: Iterable[Path], slices: bool, report: Report) -> dict[st
     """Each scan once, under its path below the folder that was given. A name that is taken gets a number."""
     found: dict[Path, tuple[str, Path]] = {}
     for given in inputs:
-        root, paths = given.parent, [given]
+        root = given.parent
+        paths = [given]
         if given.is_dir():
             folders = subfolders(given)
             root = folders["images"] if {"images", "masks"} <= folders.keys() else given
@@ -31,9 +32,12 @@ def named_scans(inputs: Iterable[Path], slices: bool, report: Report) -> dict[st
         for path in paths:
             name = path.resolve().name if path == root else without_suffix(path.relative_to(root)).as_posix()
             found.setdefault(path.resolve(), (name, path))
-    wanted, taken, scans = {name.casefold() for name, _ in found.values()}, set(), {}
+    wanted = {name.casefold() for name, _ in found.values()}
+    taken = set()
+    scans = {}
     for name, path in found.values():
-        unique, number = name, 1
+        unique = name
+        number = 1
         while unique.casefold() in taken or (number > 1 and unique.casefold() in wanted):
             number += 1
             unique = f"{name}-{number}"

@@ -25,7 +25,8 @@ def write_mask(
         if not like:
             itk.write_nifti(scan.pixels, out / "scans" / f"{name}.nii.gz", scan.spacing_mm, None)
         fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
-        scan, mask = scan.slice(fullest), mask[fullest]
+        scan = scan.slice(fullest)
+        mask = mask[fullest]
     else:
         image = Image.fromarray(mask * 255 if len(classes) == 1 else mask)
         if len(classes) > 1:

@@ -56,7 +56,8 @@ def predict(
         if spacing_mm is None
         else parse_spacing("x".join(map(str, np.ravel(spacing_mm))), "--spacing-mm")
     )
-    reader, folder = open_reader(model), Path(out)
+    reader = open_reader(model)
+    folder = Path(out)
     problems: list[str] = []
     given = [Path(inputs)] if isinstance(inputs, str | Path) else map(Path, inputs)
     scans = named_scans(given, slices or reader.needs_volumes, problems.append)
@@ -83,7 +84,8 @@ def predict(
             return f"{scans[name]}: {error if isinstance(error, OctlibError) else repr(error)}"
         return [{"case": name, **row, "file": str(scans[name])} for row in rows]
 
-    tables, names = [], iter(scans)
+    tables = []
+    names = iter(scans)
     with (
         ThreadPoolExecutor(min(8, os.cpu_count() or 1) if reader.parallel else 1) as pool,
         tqdm(total=len(scans), unit="scan", disable=None) as bar,

@@ -46,7 +46,8 @@ def open_reader(model: str | Path) -> Reader:
     from octlib.inference.saved import load
     from octlib.prepare.view import Resize
 
-    opened, about = load(model), read_json(Path(model) / "model.json").get("training", {})
+    opened = load(model)
+    about = read_json(Path(model) / "model.json").get("training", {})
     if isinstance(opened, Classifier):
         return Reader(partial(_diagnosis, opened), opened.classes, about, needs_volumes=True)
     if isinstance(opened.preprocessing, Resize) and len(opened.classes) == 1:
@@ -59,10 +60,8 @@ def _faz(model: Any, scan: Scan) -> Reading:
     if scan.pixels.ndim != 2:
         raise OctlibError("It is a volume, and this model takes an en face image. Export one.")
     region = largest_contour(next(model.masks([scan])))[0]
-    shape, unit = (
-        measure(region, scan.spacing_mm if scan.calibrated else None),
-        "mm" if scan.calibrated else "px",
-    )
+    shape = measure(region, scan.spacing_mm if scan.calibrated else None)
+    unit = "mm" if scan.calibrated else "px"
     flags = {
         "no FAZ": not region.any(),
         "cut by the border": region[[0, -1]].any() or region[:, [0, -1]].any(),

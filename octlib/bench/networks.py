@@ -49,7 +49,8 @@ def _inference(name: str, plain: nn.Module, ours: nn.Module, images: Tensor, tur
 
 
 def unet3plus() -> Iterator[Contest]:
-    images, ours = _images(224), UNet3Plus()
+    images = _images(224)
+    ours = UNet3Plus()
     textbook = UNet3Plus(textbook=True)
     textbook.load_state_dict(ours.state_dict())
     yield _inference("unet3plus", textbook, ours, images)
@@ -70,7 +71,8 @@ def unet3plus() -> Iterator[Contest]:
 
 
 def lwbna() -> Iterator[Contest]:
-    images, network = _images(320), LWBNAUNet()
+    images = _images(320)
+    network = LWBNAUNet()
     yield _inference("lwbna", copy.deepcopy(network), network, images, turns=5)
     if images.device.type == "cpu":
         yield from _lwbna_int8(images)
@@ -88,7 +90,8 @@ def _lwbna_int8(images: Tensor) -> Iterator[Contest]:
         small = OnnxNetwork(path)
 
     def dice_lost(*_: np.ndarray) -> float:
-        unseen, truths = test.images.astype(np.float32), test.targets > 0.5
+        unseen = test.images.astype(np.float32)
+        truths = test.targets > 0.5
         sides = _predicting(network, torch.from_numpy(unseen))(), small(unseen)
         before, after = (np.mean(list(map(mask_agreement, truths, logits > 0))) for logits in sides)
         return float(before - after)
@@ -100,5 +103,6 @@ def _lwbna_int8(images: Tensor) -> Iterator[Contest]:
 
 
 def swin() -> Iterator[Contest]:
-    images, network = _images(224), swin_unetr(24)
+    images = _images(224)
+    network = swin_unetr(24)
     yield _inference("swin", copy.deepcopy(network), network, images, turns=15)

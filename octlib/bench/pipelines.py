@@ -47,11 +47,13 @@ def windows() -> Iterator[Contest]:
     recipe = Recipe(1, 6, 1e-2, partial(losses.cross_entropy, weights=(1, 4, 4, 4)), 250, schedule="cosine")
     build = partial(UNet, encoder=(8, 16, 32), bottleneck=64, outputs=4)
     job = Job("bench", "U-Net", build, task, recipe, initialise=expect_background)
-    model, device = train_grid([job], lambda _: None).one().segmenter("fixed epochs"), pick_device()
+    model = train_grid([job], lambda _: None).one().segmenter("fixed epochs")
+    device = pick_device()
     assert isinstance(model, SlidingSegmenter)
     scan = max((case.read() for case in split.test), key=lambda scan: np.count_nonzero(scan.labels()))
     scan = replace(scan, pixels=scan.pixels[2:6], mask=None, boundaries=None)
-    slices, plain = torch.from_numpy(task.preprocessing(scan).image)[:, None], model.network.to(device)
+    slices = torch.from_numpy(task.preprocessing(scan).image)[:, None]
+    plain = model.network.to(device)
 
     @torch.no_grad()
     def monai(batch: int, images: torch.Tensor = slices) -> np.ndarray:
@@ -81,7 +83,8 @@ def epoch() -> Iterator[Contest]:
 
     device = pick_device()
     width, side = (16, 128) if device.type == "cpu" else (128, 320)
-    build, data = partial(LWBNAUNet, width, dropout=0), octa_phantom(121)
+    build = partial(LWBNAUNet, width, dropout=0)
+    data = octa_phantom(121)
     train, held = (
         segmentation_examples(data.subset(part), Resize(side)) for part in (data.cases[1:], data.cases[:1])
     )
@@ -101,8 +104,10 @@ def epoch() -> Iterator[Contest]:
 
     def plain() -> float:
         torch.manual_seed(0)
-        network, criterion = build().to(device), DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)
-        optimiser, seen = torch.optim.Adam(network.parameters(), 3e-3), []
+        network = build().to(device)
+        criterion = DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)
+        optimiser = torch.optim.Adam(network.parameters(), 3e-3)
+        seen = []
         for batch in loader:
             optimiser.zero_grad()
             loss = criterion(
@@ -130,7 +135,8 @@ def bm3d() -> Iterator[Contest]:
 
     from octlib.prepare.bm3d import bm3d
 
-    scan, sigma = b_scan(draw_eye(0), replace(SPECTRALIS, speckle=0), 24, 0)[0], 25 / 255
+    scan = b_scan(draw_eye(0), replace(SPECTRALIS, speckle=0), 24, 0)[0]
+    sigma = 25 / 255
     clean = resize(scan.pixels, (572, 572)) / 255
     noisy = clean + sigma * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
     bm3d(noisy[:64, :64], sigma)  # compiles
@@ -155,9 +161,11 @@ def sweep() -> Iterator[Contest]:
     stack = next(
         model.preprocessing(s) for c in diagnosis_phantom(40, 64) if len((s := c.read()).pixels) == 128
     )
-    random, device = np.random.default_rng(0), pick_device()
+    random = np.random.default_rng(0)
+    device = pick_device()
     draws = [[draw_slices(len(stack), length, random) for _ in range(10)] for length in range(5, 116, 10)]
-    plain, slices = model.network.to(device).eval(), torch.from_numpy(stack).to(device)
+    plain = model.network.to(device).eval()
+    slices = torch.from_numpy(stack).to(device)
 
     @torch.no_grad()
     def again() -> np.ndarray:

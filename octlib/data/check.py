@@ -37,7 +37,8 @@ class Findings:
 
 def check(data: str, loose_scans: bool = False) -> Findings:
     """Read every file of a named set, manifest or folder. With `loose_scans`, any folder of scans will do."""
-    found, path = Findings(), Path(data).expanduser()
+    found = Findings()
+    path = Path(data).expanduser()
     with reporting(found.errors.append):
         laid_out = data in SOURCES or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
         if laid_out or not loose_scans:

@@ -82,7 +82,8 @@ def _classes_in(masks: Sequence[Path], report: Report) -> tuple[list[str], dict[
                 raise OctlibError(
                     f"With {path}, the masks use over {MAX_LABELS} values. Use one for each class."
                 )
-            found, one_each = found.union(own), one_each and len(own) < 2
+            found = found.union(own)
+            one_each = one_each and len(own) < 2
     if len(found) == 1 or (found and one_each and found <= _WAYS_TO_SAY_YES):
         return ["foreground"], dict.fromkeys(found, 1)
     names = [f"colour_{value & 0xFFFFFF:06x}" if value >> 24 else f"label_{value}" for value in sorted(found)]

@@ -9,7 +9,7 @@ import pooch
 from tqdm import tqdm
 
 from octlib.data.named import source
-from octlib.data.sets.layout import INDEXES
+from octlib.data.sets.finding import INDEXES
 from octlib.errors import OctlibError
 from octlib.files import data_home
 
@@ -22,7 +22,8 @@ def checksums(name: str) -> dict[str, str]:
 
 def fetch(name: str, mirror: str | None = None) -> Path:
     """Download a set into the data folder, unless it is there. `mirror` replaces its base address."""
-    known, folder = source(name), data_home() / name
+    known = source(name)
+    folder = data_home() / name
     if not (folder.is_dir() and any(folder.iterdir())):
         if not known.url:
             raise OctlibError(f"'{name}' has no direct download. {known.by_hand} Unpack it in {folder}.")

@@ -28,7 +28,8 @@ def _paired(image_folder: Path, mask_folder: Path, report: Report) -> list[Entry
 
     A subfolder of `images/` is a group. An image outside any subfolder is a group of its own.
     """
-    images, masks = _by_name(image_folder, report), _by_name(mask_folder, report)
+    images = _by_name(image_folder, report)
+    masks = _by_name(mask_folder, report)
     if not images:
         raise OctlibError(f"{image_folder} holds no scans in a format that octlib reads. Add your scans.")
     masks = {key if key in images else re.sub(r"[_-]mask$", "", key): path for key, path in masks.items()}

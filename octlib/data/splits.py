@@ -121,7 +121,8 @@ def cross_validation(data: Dataset, folds: int, strata: Mapping[str, str], valid
 def _stratified(data: Dataset, folds: int, strata: Mapping[str, str]) -> Iterator[tuple[Dataset, Dataset]]:
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
-    labels, groups = [strata[case.name] for case in data], [case.group for case in data]
+    labels = [strata[case.name] for case in data]
+    groups = [case.group for case in data]
     parts = []
     if pd.Series(labels).value_counts().max() >= folds:
         with warnings.catch_warnings():

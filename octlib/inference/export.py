@@ -32,7 +32,8 @@ def write_onnx(
 
     With `any_size`, the file also takes other heights and widths, if they need no padding.
     """
-    network, random = copy.deepcopy(network).cpu().eval(), torch.Generator().manual_seed(0)
+    network = copy.deepcopy(network).cpu().eval()
+    random = torch.Generator().manual_seed(0)
     traced, other = (torch.randn(count, *shape, generator=random) for count in (1, 2))
     axes = {0: "batch"} | ({len(shape) - 1: "rows", len(shape): "columns"} if any_size else {})
     with atomic(path) as draft, warnings.catch_warnings(), torch.no_grad():

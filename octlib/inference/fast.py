@@ -9,7 +9,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from octlib.inference.device import place
 
-_WIDE, _LARGE = 64, 48**2  # under these channels or pixels, Winograd's transforms cost more than they save
+_WIDE = 64  # under these channels or pixels, Winograd's transforms cost more than they save
+_LARGE = 48**2
 
 
 class _Winograd(nn.Conv2d):
@@ -41,7 +42,8 @@ def _fold_batch_norms(network: nn.Module) -> None:
                 pair in ((nn.Conv2d, nn.BatchNorm2d), (nn.Conv3d, nn.BatchNorm3d))
                 and norm.track_running_stats
             ):
-                layers[index], layers[index + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()  # type: ignore[type-var,arg-type]
+                layers[index] = fuse_conv_bn_eval(conv, norm)  # type: ignore[type-var,arg-type]
+                layers[index + 1] = nn.Identity()
 
 
 def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:

@@ -22,7 +22,8 @@ class _Stage(nn.Module):
             self.plans[rows, columns] = [_plan(block, rows, columns, x.device) for block in self.layer.blocks]
         x = x.permute(0, 2, 3, 1).flatten(1, 2).contiguous()
         for block, (there, back, bias) in zip(self.layer.blocks, self.plans[rows, columns], strict=True):
-            heads, size = block.attn.num_heads, bias.shape[-1]
+            heads = block.attn.num_heads
+            size = bias.shape[-1]
             tokens = functional.pad(block.norm1(x), (0, 0, 0, 1)).flatten(0, 1)
             first = torch.arange(count, device=x.device)[:, None]
             tokens = tokens.index_select(0, (there + first * (rows * columns + 1)).flatten())

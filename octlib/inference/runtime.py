@@ -11,7 +11,8 @@ class OnnxNetwork:
 
     def __init__(self, path: Path, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
         self.session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
 
     def __call__(self, images: np.ndarray) -> np.ndarray:

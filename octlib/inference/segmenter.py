@@ -20,7 +20,8 @@ _NEVER = -30.0
 
 def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
     """The index of the highest plane at each pixel, several times as fast as `argmax`."""
-    mask, best = np.zeros(planes[0].shape, np.uint8), planes[0].copy()
+    mask = np.zeros(planes[0].shape, np.uint8)
+    best = planes[0].copy()
     for number, plane in enumerate(planes[1:], start=1):
         mask[plane > best] = number
         np.maximum(best, plane, out=best)

@@ -18,7 +18,8 @@ from octlib.prepare.layout import Layout, as_volume, starts
 from octlib.prepare.view import Preprocessing, resize
 
 BATCH_PIXELS = 2**17
-_TISSUE, _BELOW = 0.5, 0.1  # in SDs above a slice's mean, and as a share of its depth
+_TISSUE = 0.5  # in SDs above a slice's mean, and as a share of its depth
+_BELOW = 0.1
 _SHIFT = 3  # odd, so that shifted copies meet the pooling grid in different ways
 
 
@@ -28,7 +29,8 @@ def sliding(
     """The mean of `predict` over square windows of a (channel, [slice,] row, column) image; 0 elsewhere."""
     windows = [(..., slice(top, top + side), slice(left, left + side)) for top, left in corners]
     batch = max(1, BATCH_PIXELS // image[0][windows[0]].numel())
-    total, visits = None, image.new_zeros(image.shape[-2:])
+    total = None
+    visits = image.new_zeros(image.shape[-2:])
     for first in range(0, len(windows), batch):
         some = windows[first : first + batch]
         for window, output in zip(
@@ -68,7 +70,8 @@ def retina_band(image: np.ndarray) -> np.ndarray:
 
 def shifted(predict: Callable[[Tensor], Tensor], image: Tensor, overlap: float) -> Tensor:
     """Overlap averaging for a network that sees whole images: windows of that size, a few pixels apart."""
-    offsets, side = range(0, _SHIFT * round(1 / (1 - overlap)), _SHIFT), image.shape[-1]
+    offsets = range(0, _SHIFT * round(1 / (1 - overlap)), _SHIFT)
+    side = image.shape[-1]
     before = offsets[-1] // 2
     padded = functional.pad(image, (before, offsets[-1] - before) * 2, "replicate")
     return sliding(predict, padded, side, product(offsets, offsets))[
@@ -78,10 +81,8 @@ def shifted(predict: Callable[[Tensor], Tensor], image: Tensor, overlap: float) 
 
 def closed(mask: np.ndarray, radii: tuple[int, int]) -> np.ndarray:
     """Close each class with an ellipse of these (row, column) radii. No class takes another's pixels."""
-    ellipse, mask = (
-        cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radii[1] + 1, 2 * radii[0] + 1)),
-        mask.copy(),
-    )
+    ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radii[1] + 1, 2 * radii[0] + 1))
+    mask = mask.copy()
     for number in range(1, mask.max() + 1):
         mask[
             (cv2.morphologyEx((mask == number).astype(np.uint8), cv2.MORPH_CLOSE, ellipse) > 0) & (mask == 0)
@@ -100,7 +101,8 @@ class SlidingSegmenter(Segmenter):
 
     def coarse(self, scan: Scan) -> np.ndarray:
         """Probabilities at the network's resolution: (1 + classes, slices, size, size)."""
-        layout, device = self.preprocessing, pick_device()
+        layout = self.preprocessing
+        device = pick_device()
         volume = layout(scan).image
 
         def predict(windows: Tensor) -> Tensor:
@@ -121,7 +123,8 @@ class SlidingSegmenter(Segmenter):
 
     def mask_from(self, coarse: np.ndarray, scan: Scan) -> np.ndarray:
         """The mask on the scan's own pixels, after closing."""
-        layout, shape = self.preprocessing, scan.pixels.shape[-2:]
+        layout = self.preprocessing
+        shape = scan.pixels.shape[-2:]
         rows, columns = (round(layout.closing * side / layout.size) for side in shape)
         mask = np.zeros(scan.pixels.shape, np.uint8)
         for index, target in enumerate(as_volume(mask)):

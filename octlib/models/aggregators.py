@@ -12,7 +12,8 @@ Positions = Literal["none", "sinusoidal", "learned", "re-randomised"]
 
 def stretched(table: Tensor, lengths: Tensor, longest: int) -> Tensor:
     """A (rows, width) table interpolated linearly to each length: (batch, longest, width), 0 as padding."""
-    places, rows = torch.arange(longest, device=table.device), torch.arange(len(table), device=table.device)
+    places = torch.arange(longest, device=table.device)
+    rows = torch.arange(len(table), device=table.device)
     source = ((places + 0.5) * len(table) / lengths[:, None] - 0.5).clamp(0, len(table) - 1)
     weights = (1 - (source[:, :, None] - rows).abs()).clamp(min=0) * present(lengths, longest)[:, :, None]
     return weights.to(table.dtype) @ table
@@ -37,7 +38,8 @@ class SliceWeights(nn.Module):
 
     def __init__(self, slices: int) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(torch.ones(slices, 1)), nn.Parameter(torch.zeros(()))
+        self.weight = nn.Parameter(torch.ones(slices, 1))
+        self.bias = nn.Parameter(torch.zeros(()))
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         weights = stretched(self.weight, lengths, features.shape[1])
@@ -66,7 +68,9 @@ class FAT(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
-        self.positions, self.token, self.dropout = positions, embedding(1, 1, width), nn.Dropout(dropout)
+        self.positions = positions
+        self.token = embedding(1, 1, width)
+        self.dropout = nn.Dropout(dropout)
         self.attentions = nn.ModuleList(Attention(width, heads, head_width) for _ in range(depth))
         self.perceptrons = nn.ModuleList(Perceptron(width) for _ in range(depth))
         if positions in ("learned", "re-randomised"):
@@ -74,7 +78,8 @@ class FAT(nn.Module):
 
     def embeddings(self, lengths: Tensor, longest: int) -> Tensor:
         """(batch or 1, longest, width). The class token needs none, being a learned vector itself."""
-        width, device = self.token.shape[-1], lengths.device
+        width = self.token.shape[-1]
+        device = lengths.device
         if self.positions == "none":
             return self.token.new_zeros(1, longest, width)
         if self.positions == "sinusoidal":
@@ -104,19 +109,19 @@ class FAT(nn.Module):
 
     def forward(self, features: Tensor, lengths: Tensor) -> Tensor:
         if lengths.is_meta or (lengths < features.shape[1]).any():
-            tokens, kept = self._tokens(features, lengths), present(lengths + 1, features.shape[1] + 1)
+            tokens = self._tokens(features, lengths)
+            kept = present(lengths + 1, features.shape[1] + 1)
         else:  # with no padding, the volumes share their embeddings and need no mask
-            tokens, kept = self._tokens(features, lengths[:1]), None
+            tokens = self._tokens(features, lengths[:1])
+            kept = None
         for attention, perceptron in zip(self.attentions, self.perceptrons, strict=True):
             tokens = perceptron(attention(tokens, kept, 1 if attention is self.attentions[-1] else None))
         return tokens[:, 0]
 
     def attention(self, features: Tensor) -> Tensor:
         """For one volume's (slice, width) features, each slice's share of the class token's attention."""
-        tokens, shares = (
-            self._tokens(features[None], torch.tensor([len(features)], device=features.device)),
-            [],
-        )
+        tokens = self._tokens(features[None], torch.tensor([len(features)], device=features.device))
+        shares = []
         for attention, perceptron in zip(self.attentions, self.perceptrons, strict=True):
             assert isinstance(attention, Attention)
             shares.append(attention.of_first(tokens)[0, 1:])

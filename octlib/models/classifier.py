@@ -22,7 +22,8 @@ class VolumeClassifier(nn.Module):
 
     def __init__(self, encoder: nn.Module, aggregator: nn.Module, width: int, classes: int) -> None:
         super().__init__()
-        self.encoder, self.aggregator = encoder, aggregator
+        self.encoder = encoder
+        self.aggregator = aggregator
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, classes))
 
     def encode(self, slices: Tensor) -> Tensor:

@@ -52,7 +52,8 @@ class DeepLabV3Plus(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder = _encoder(encoder, shrink, imagenet, inputs)
-        (fine, coarse), detail = self.encoder.feature_info.channels(), width * 3 // 16
+        (fine, coarse) = self.encoder.feature_info.channels()
+        detail = width * 3 // 16
         atrous = [conv_norm_relu(coarse, width, dilation=rate, bias=False) for rate in (6, 12, 18)]
         self.pyramid = nn.ModuleList([conv_norm_relu(coarse, width, 1, bias=False), *atrous])
         # No batch norm on the pooled branch: a batch of one image would give it a single value.

@@ -24,12 +24,11 @@ class Attention(nn.Module):
 
     def __init__(self, width: int, heads: int, head_width: int | None = None) -> None:
         super().__init__()
-        self.heads, inner = heads, heads * (head_width or width // heads)
-        self.norm, self.qkv, self.out = (
-            nn.LayerNorm(width),
-            nn.Linear(width, 3 * inner),
-            nn.Linear(inner, width),
-        )
+        self.heads = heads
+        inner = heads * (head_width or width // heads)
+        self.norm = nn.LayerNorm(width)
+        self.qkv = nn.Linear(width, 3 * inner)
+        self.out = nn.Linear(inner, width)
 
     def _parts(self, tokens: Tensor) -> Tensor:
         return self.qkv(self.norm(tokens)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)

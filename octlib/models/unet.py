@@ -50,10 +50,12 @@ class UNet(nn.Module):
 
         conv, transposed, pool = _LAYERS[dims]
         self.add = merge == "add"
-        self.pool, self.dropout = pool(2), nn.Dropout(dropout)
+        self.pool = pool(2)
+        self.dropout = nn.Dropout(dropout)
         self.encoder = nn.ModuleList(map(block, [inputs, *encoder], encoder))
         self.bottleneck = block(encoder[-1], bottleneck, attention == "all")
-        self.up, self.decoder = nn.ModuleList(), nn.ModuleList()
+        self.up = nn.ModuleList()
+        self.decoder = nn.ModuleList()
         width = bottleneck
         for skip, after in zip(encoder[::-1], decoder or encoder[::-1], strict=True):
             if up == "transposed":

@@ -49,7 +49,8 @@ class UNet3Plus(nn.Module):
         outputs: int = 4,
     ) -> None:
         super().__init__()
-        widths, joined = [width << level for level in range(LEVELS)], LEVELS * width
+        widths = [width << level for level in range(LEVELS)]
+        joined = LEVELS * width
         decoded = [joined] * (LEVELS - 1) + widths[-1:]
         self.textbook = textbook
         self.encoder = nn.ModuleList(map(double_conv, [inputs, *widths], widths))

@@ -22,7 +22,8 @@ class FactorisedViViT(nn.Module):
         depth: int = 6,
     ) -> None:
         super().__init__()
-        self.slices, heads = slices, max(2, width // 64)
+        self.slices = slices
+        heads = max(2, width // 64)
         self.embed = nn.Conv2d(2, width, patch, patch)
         self.table = embedding(slices // 2, (size // patch[0]) * (size // patch[1]), width)
         self.within, self.across = (
@@ -33,7 +34,8 @@ class FactorisedViViT(nn.Module):
 
     def forward(self, volumes: Tensor, lengths: Tensor | None = None) -> Tensor:
         lengths = unpadded(volumes) if lengths is None else lengths
-        count, (times, places, _) = len(volumes), self.table.shape
+        count = len(volumes)
+        (times, places, _) = self.table.shape
         taken = (
             (2 * torch.arange(self.slices, device=lengths.device) + 1) * lengths[:, None] // (2 * self.slices)
         )

@@ -34,7 +34,8 @@ class Augmentation:
         """Change images, or all the slices of each volume alike. Targets that are maps move with them."""
         if self.flip_x or self.flip_y or self.rotate or self.zoom or self.shift or self.crop:
             grid = self._grid(images)
-            images, targets = _sampled(images, grid), _sampled(targets, grid) if targets.ndim > 1 else targets
+            images = _sampled(images, grid)
+            targets = _sampled(targets, grid) if targets.ndim > 1 else targets
         if self.contrast:
             draws = torch.rand(2, len(images), *[1] * (images.ndim - 1), device=images.device)
             gain, offset = self.contrast * (2 * draws - 1)
@@ -45,7 +46,8 @@ class Augmentation:
         """Where each output pixel looks. The map is built in pixels, so a rotation never shears."""
         count, *_, height, width = images.shape
         source = images.new_tensor([width, height])
-        columns, rows = min(self.crop or width, width), min(self.crop or height, height)
+        columns = min(self.crop or width, width)
+        rows = min(self.crop or height, height)
         window = images.new_tensor([columns, rows])
 
         def uniform(*shape: int) -> Tensor:

@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit, prange
 from scipy.fft import dct
 
-BLOCK, SEARCH = 8, 32
+BLOCK = 8
+SEARCH = 32
 HARD_THRESHOLD = 2.7
 _BANDS = 16  # rows of work; fixed, so that the sums do not depend on the number of threads
 
@@ -30,12 +31,14 @@ def bm3d(image: np.ndarray, sigma: float | None = None) -> np.ndarray:
         return image.astype(np.float32)
     stages = (_haar(BLOCK), 16, 3, False), (dct(np.eye(BLOCK), norm="ortho", axis=0), 32, 4, True)
     window = np.outer(np.kaiser(BLOCK, 2), np.kaiser(BLOCK, 2)).astype(np.float32)
-    margin, (rows, columns) = SEARCH // 2, image.shape
+    margin = SEARCH // 2
+    (rows, columns) = image.shape
     extra = [(margin, margin + max(0, BLOCK - side)) for side in image.shape]
     noisy = np.pad((image / sigma).astype(np.float32), extra, "symmetric")
     estimate = noisy
     for basis, stack, step, wiener in stages:
-        across, along = np.kron(basis, basis).astype(np.float32), _haar(stack).astype(np.float32)
+        across = np.kron(basis, basis).astype(np.float32)
+        along = _haar(stack).astype(np.float32)
         sums = _stage(noisy, estimate, across, along, window, step, wiener).sum(axis=0)
         inside = np.s_[margin : margin + rows, margin : margin + columns]
         estimate = np.pad(sums[0][inside] / sums[1][inside], extra, "symmetric")
@@ -58,7 +61,8 @@ def _match(guide: np.ndarray, top: int, left: int, places: np.ndarray) -> None:
     for y in range(top - SEARCH // 2, top + SEARCH // 2):
         distances[:] = 0
         for i in range(BLOCK):
-            own, line = guide[top + i, left:], guide[y + i, first:]
+            own = guide[top + i, left:]
+            line = guide[y + i, first:]
             for k in range(SEARCH):  # a whole row of candidates at once, which vectorises
                 total = np.float32(0)
                 for j in range(BLOCK):
@@ -76,7 +80,9 @@ def _match(guide: np.ndarray, top: int, left: int, places: np.ndarray) -> None:
                         places[slot - 1, 1],
                     )
                     slot -= 1
-                nearest[slot], places[slot, 0], places[slot, 1] = distances[k], y, first + k
+                nearest[slot] = distances[k]
+                places[slot, 0] = y
+                places[slot, 1] = first + k
 
 
 @njit(cache=True, fastmath=True)
@@ -115,9 +121,11 @@ def _stage(
 ) -> np.ndarray:
     """For each band, the weighted sum of the filtered blocks and the sum of the weights."""
     margin = SEARCH // 2
-    last_top, last_left = noisy.shape[0] - margin - BLOCK, noisy.shape[1] - margin - BLOCK
+    last_top = noisy.shape[0] - margin - BLOCK
+    last_left = noisy.shape[1] - margin - BLOCK
     sums = np.zeros((_BANDS, 2, noisy.shape[0], noisy.shape[1]), np.float32)
-    forward, back = np.ascontiguousarray(across.T), np.ascontiguousarray(along.T)
+    forward = np.ascontiguousarray(across.T)
+    back = np.ascontiguousarray(along.T)
     for band in prange(_BANDS):
         places = np.zeros((len(along), 2), np.int64)
         for top in range(margin + band * step, last_top + step, _BANDS * step):
@@ -129,8 +137,10 @@ def _stage(
                 blocks = back @ spectrum @ across
                 for n in range(len(places)):
                     for i in range(BLOCK):
-                        y, x = places[n, 0] + i, places[n, 1]
-                        values, weights = sums[band, 0, y, x:], sums[band, 1, y, x:]
+                        y = places[n, 0] + i
+                        x = places[n, 1]
+                        values = sums[band, 0, y, x:]
+                        weights = sums[band, 1, y, x:]
                         for j in range(BLOCK):
                             values[j] += weight * window[i, j] * blocks[n, i * BLOCK + j]
                             weights[j] += weight * window[i, j]

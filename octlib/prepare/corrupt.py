@@ -33,7 +33,8 @@ def _rotated(volume: Tensor) -> Tensor:
 def _erased(volume: Tensor) -> Tensor:
     sides = torch.tensor(volume.shape[1:])
     size = sides * (0.1 + 0.2 * torch.rand(2))
-    (top, left), (height, width) = ((sides - size) * torch.rand(2)).int().tolist(), size.int().tolist()
+    (top, left) = ((sides - size) * torch.rand(2)).int().tolist()
+    (height, width) = size.int().tolist()
     volume = volume.clone()
     volume[:, top : top + height, left : left + width] = 0
     return volume
@@ -55,7 +56,8 @@ class OneCorruption:
     mirror: bool = False
 
     def __call__(self, volumes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        kinds, changed = list(CORRUPTIONS.values()), []
+        kinds = list(CORRUPTIONS.values())
+        changed = []
         for volume, draw in zip(
             volumes, torch.randint(2 * len(kinds), (len(volumes),)).tolist(), strict=True
         ):

@@ -36,7 +36,8 @@ def with_boundaries(data: Dataset) -> Dataset:
 
 def bruchs_membrane(rpe: np.ndarray) -> np.ndarray:
     """A parabola along the underside of the RPE: detachments only ever lift the RPE off the membrane."""
-    x, kept = np.linspace(-1, 1, len(rpe)), np.ones(len(rpe), bool)
+    x = np.linspace(-1, 1, len(rpe))
+    kept = np.ones(len(rpe), bool)
     for _ in range(4):
         fit = np.polynomial.Polynomial.fit(x, rpe, 2, w=np.where(kept, 1, 0.2))(x)
         kept = rpe >= fit - 0.004 * len(rpe)
@@ -46,7 +47,8 @@ def bruchs_membrane(rpe: np.ndarray) -> np.ndarray:
 def region_of_interest(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
     """The pixels from the ILM to 390 um below Bruch's membrane, and that membrane's rows."""
     ilm, rpe = boundaries(scan)
-    membrane, rows = bruchs_membrane(rpe), np.arange(len(scan.pixels))[:, None]
+    membrane = bruchs_membrane(rpe)
+    rows = np.arange(len(scan.pixels))[:, None]
     axial = scan.spacing_mm[0] if scan.spacing_mm else np.nan
     choroid = CHOROID_MM / axial if np.isfinite(axial) else CHOROID_SHARE * len(rows)
     return (rows >= ilm) & (rows <= membrane + choroid), membrane
@@ -99,7 +101,8 @@ class Flatten:
     size: int
 
     def __call__(self, scan: Scan) -> LevelledView:
-        (height, width), (region, membrane) = scan.pixels.shape, region_of_interest(scan)
+        (height, width) = scan.pixels.shape
+        (region, membrane) = region_of_interest(scan)
         slope = (membrane[-1] - membrane[0]) / (width - 1)
         shear = np.array([[1, 0, 0], [slope, 1, membrane[0] - LEVEL * height]])
         view = LevelledView(np.empty((self.size, self.size)), scan.pixels.shape, shear, region)

@@ -12,7 +12,8 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter1d
 
 from octlib.prepare.view import resize
 
-ROWS, COLUMNS = 256, 96
+ROWS = 256
+COLUMNS = 96
 
 
 def find_boundaries(pixels: np.ndarray) -> np.ndarray:

@@ -15,11 +15,15 @@ from octlib.inference.runtime import OnnxNetwork
 from octlib.prepare.view import resize, standardise
 
 WEIGHTS = Path(__file__).with_name("faz.onnx")
-WINDOW, FINE_MM, COARSE_MM = 160, 0.0115, 0.025
+WINDOW = 160
+FINE_MM = 0.0115
+COARSE_MM = 0.025
 """The side of the fine window in pixels, and the size of a pixel in each pass."""
 FIELDS_MM = (1.0, 15.0)
-_STRIDE, _LEAST_MM2 = 32, 0.02
-_TYPICAL_FIELD_MM, _TYPICAL_AREA_MM2 = 4.0, 0.33
+_STRIDE = 32
+_LEAST_MM2 = 0.02
+_TYPICAL_FIELD_MM = 4.0
+_TYPICAL_AREA_MM2 = 0.33
 
 
 class FazModel:
@@ -44,7 +48,8 @@ class FazModel:
                 f"Its field would be {field[1]:.3g} x {field[0]:.3g} mm, and the FAZ model takes "
                 f"{FIELDS_MM[0]:g} to {FIELDS_MM[1]:g} mm. Check --field-mm or --spacing-mm."
             )
-        pixels, mask = scan.pixels.astype(np.float32), np.zeros(shape, np.uint8)
+        pixels = scan.pixels.astype(np.float32)
+        mask = np.zeros(shape, np.uint8)
         found = _best_region(self._logits(pixels, field / COARSE_MM, mirrored=False))
         if not found.any():
             return mask

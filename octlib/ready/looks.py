@@ -12,7 +12,8 @@ from octlib.prepare.view import standardise
 from octlib.ready.faz import COARSE_MM, FINE_MM, WINDOW
 from octlib.training.examples import Arrays, Batch, batch_random
 
-COARSE_SHARE, RESTYLED_SHARE = 0.15, 0.45
+COARSE_SHARE = 0.15
+RESTYLED_SHARE = 0.45
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class FazWindows:
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
         random = batch_random()
         cut = [_varied(self.scans[i], random) if self.varied else _window(self.scans[i]) for i in indices]
-        images, targets = np.stack([standardise(image) for image, _ in cut]), np.stack([t for _, t in cut])
+        images = np.stack([standardise(image) for image, _ in cut])
+        targets = np.stack([t for _, t in cut])
         return Arrays(images[:, None], targets[:, None]).batch(np.arange(len(cut)), device)
 
 
@@ -37,7 +39,9 @@ def _window(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The image and its mask. Beyond the scan, both are reflected."""
     assert scan.spacing_mm
-    zoom, cos, sin = pixel_mm / scan.spacing_mm[0], np.cos(angle), np.sin(angle)
+    zoom = pixel_mm / scan.spacing_mm[0]
+    cos = np.cos(angle)
+    sin = np.sin(angle)
     matrix = zoom * np.array([[mirror * cos, -sin], [mirror * sin, cos]])
     centre = np.argwhere(scan.labels()).mean(axis=0)[::-1]
     affine = np.column_stack([matrix, centre - matrix @ (np.full(2, WINDOW / 2) + shift)])
@@ -60,9 +64,11 @@ def _varied(scan: Scan, random: np.random.Generator) -> tuple[np.ndarray, np.nda
         mask = ((blur(mask, 0.035 / pixel_mm) - 0.7) * 7 + 0.5).clip(0, 1)
     if coarse and random.random() < 0.5:  # a shadow or a black margin, neither of which is a FAZ
         rows, columns = np.indices(mask.shape) - WINDOW / 2
-        angle, softness = random.uniform(0, 2 * np.pi), random.choice([0.5, 5, 15])
+        angle = random.uniform(0, 2 * np.pi)
+        softness = random.choice([0.5, 5, 15])
         lit = np.tanh((random.uniform(45, 85) - rows * np.cos(angle) - columns * np.sin(angle)) / softness)
-        image, mask = image * (1 + lit.astype(np.float32)) / 2, mask * (lit > -0.5)
+        image = image * (1 + lit.astype(np.float32)) / 2
+        mask = mask * (lit > -0.5)
     return image, mask
 
 

@@ -64,7 +64,8 @@ def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
 @app.command()
 def score(weights: Path = WEIGHTS, test: bool = False, table: Path | None = None) -> None:
     """Score on the development sets, or with --test on the held-out ones. --table keeps each case's row."""
-    split, model = socta_split(), FazModel(weights)
+    split = socta_split()
+    model = FazModel(weights)
     sets = (split.test, fazid_half(odd=False)) if test else (split.validation, fazid_half(odd=True))
     keys = {"experiment": "test" if test else "development", "model": "faz"}
     cases = pd.concat(

@@ -31,7 +31,8 @@ def _write(path: Path, template: str, **names: Any) -> None:
 
 
 def _run_pages(run: StoredRun, site: Path) -> None:
-    folder, notebook = site / run.place, run.folder / "notebook.ipynb"
+    folder = site / run.place
+    notebook = run.folder / "notebook.ipynb"
     shared = {"run": run, "root": "../../../"}
     _write(folder / "index.html", "run.html", **shared, has_notebook=notebook.exists())
     for name in [*run.files(), PROVENANCE]:
@@ -47,7 +48,8 @@ def _run_pages(run: StoredRun, site: Path) -> None:
 
 def build(results: Path, out: Path, reference: Path | None = None) -> Path:
     """Replace `out`, which must be new, empty or an earlier report. Returns the first page."""
-    runs, references = stored_runs(results), stored_runs(reference) if reference else []
+    runs = stored_runs(results)
+    references = stored_runs(reference) if reference else []
     taken = out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir()))
     if taken or any(
         path.resolve().is_relative_to(out.resolve()) for path in (Path(), results, reference or Path())

@@ -58,10 +58,8 @@ def _swin_unetr(run: StoredRun) -> list[pd.DataFrame]:
     rows = run["summary"]
     rows["column"] = rows.label + " Dice, " + rows["count"].astype(str) + " masks"
     table = _wide(rows, "model", "column", with_interval(rows, estimate="dice"))
-    total, dry = (
-        rows[rows.label == "weighted"].set_index("model"),
-        run["false_alarms"].query("label == 'any lesion'"),
-    )
+    total = rows[rows.label == "weighted"].set_index("model")
+    dry = run["false_alarms"].query("label == 'any lesion'")
     table["weighted, by the paper's rule (misses dropped)"] = total.apply(
         "{0.papers_rule:.3f} ({0.dropped})".format, axis=1
     )
@@ -73,7 +71,8 @@ def _swin_unetr(run: StoredRun) -> list[pd.DataFrame]:
 
 
 def _patches(run: StoredRun) -> list[pd.DataFrame]:
-    cases, gaps = run["cases"].assign(dice=dice), run["differences"].query("label == 'all classes'")
+    cases = run["cases"].assign(dice=dice)
+    gaps = run["differences"].query("label == 'all classes'")
     cases["model"] = cases.network + ", " + cases["mode"]
     means = interval_table(cases, ["model", "input"], "dice")
     table = _wide(means, "model", "input", with_interval(means)).add_prefix("Dice, ")
@@ -81,7 +80,8 @@ def _patches(run: StoredRun) -> list[pd.DataFrame]:
 
 
 def _vlfat(run: StoredRun) -> list[pd.DataFrame]:
-    rows, curve = run["table1"], run["robustness"].query("model in ('ViT/FAT', 'ViT/VLFAT')")
+    rows = run["table1"]
+    curve = run["robustness"].query("model in ('ViT/FAT', 'ViT/VLFAT')")
     table = _wide(rows, "model", "score", with_interval(rows, 2))
     by_length = _wide(curve, "wanted", "model", with_interval(curve, 2))
     by_length["VLFAT minus FAT"] = with_interval(run["equal_lengths"].set_index("wanted"), 2)

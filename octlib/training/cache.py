@@ -85,7 +85,8 @@ class Order:
     def carry_out(self, on_epoch: Callable[[int], None] = lambda epoch: None) -> None:
         """Train, or finish a training that was cut short. If another process is at it, wait for that."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        device, checkpoint = pick_device(), self.folder / "checkpoint.safetensors"
+        device = pick_device()
+        checkpoint = self.folder / "checkpoint.safetensors"
         with FileLock(self.folder / "lock"):
             if self.done():
                 return

@@ -61,7 +61,8 @@ class Arrays:
 
 def segmentation_examples(data: Dataset, preprocessing: Preprocessing) -> Arrays:
     """Preprocess every scan once, and keep the result in half precision."""
-    images, targets = [], []
+    images = []
+    targets = []
     for case in data:
         scan = case.read()
         view = preprocessing(scan)

@@ -63,7 +63,8 @@ def on_each_device(orders: Mapping[int, Order]) -> Outcomes:
     """A fresh process for each training, one at a time on each device, so that a crash takes only its own."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    devices, free = _devices(), SimpleQueue[str]()
+    devices = _devices()
+    free = SimpleQueue[str]()
     for device in devices:
         free.put(device)
 

@@ -40,7 +40,8 @@ def fit(
         state.load(checkpoint)
     saved = time.monotonic()
     while len(state.history) < recipe.epochs and (recipe.train_on or state.stop_epoch is None):
-        began, epoch = time.monotonic(), len(state.history) + 1
+        began = time.monotonic()
+        epoch = len(state.history) + 1
         row = _train_epoch(state, train, recipe, device) | _validate(network, validation, recipe, device)
         if not math.isfinite(row["train_loss"] + row["validation_loss"]):
             raise DivergedError(
@@ -70,7 +71,8 @@ def _forward(network: nn.Module, batch: Batch, recipe: Recipe, tally: Tally) -> 
 
 
 def _train_epoch(state: State, train: Examples, recipe: Recipe, device: torch.device) -> dict[str, float]:
-    done, steps = len(state.history), recipe.steps_per_epoch(len(train))
+    done = len(state.history)
+    steps = recipe.steps_per_epoch(len(train))
     random = np.random.default_rng([recipe.seed, done])
     torch.manual_seed(random.integers(2**63))
     draws = steps * recipe.batch_size
@@ -106,12 +108,14 @@ def _watch(state: State, recipe: Recipe) -> None:
     """Keep the best epoch's weights until early stopping triggers."""
     if state.stop_epoch is not None:
         return
-    sign, column = 1 if recipe.monitor == "loss" else -1, f"validation_{recipe.monitor}"
+    sign = 1 if recipe.monitor == "loss" else -1
+    column = f"validation_{recipe.monitor}"
     epoch = len(state.history)
     if (
         not state.best
         or sign * state.history[-1][column] < sign * state.history[state.best_epoch - 1][column]
     ):
-        state.best, state.best_epoch = snapshot(state.network.state_dict()), epoch
+        state.best = snapshot(state.network.state_dict())
+        state.best_epoch = epoch
     elif recipe.patience and epoch - state.best_epoch >= recipe.patience:
         state.stop_epoch = epoch

@@ -133,11 +133,13 @@ def _progress(
 ) -> Callable[[int, int], None]:
     """Reports an epoch of a job, with an estimate of the time that remains."""
     work = {index: jobs[index].steps_per_epoch() * math.prod(jobs[index].batch_shape()) for index in missing}
-    began, done = time.monotonic(), 0
+    began = time.monotonic()
+    done = 0
 
     def on_epoch(index: int, epoch: int) -> None:
         nonlocal done
-        job, done = jobs[index], done + work[index]
+        job = jobs[index]
+        done = done + work[index]
         left = sum(jobs[i].recipe.epochs * work[i] for i in work if i >= index) - epoch * work[index]
         minutes, seconds = divmod(round((time.monotonic() - began) * left / done), 60)
         report(

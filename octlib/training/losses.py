@@ -29,10 +29,15 @@ def _foreground(logits: Tensor) -> Tensor:
 
 def dice(logits: Tensor, batch: Batch, pooled: bool = False) -> Tensor:
     """1 - (2 sum(pt) + 1) / (sum(p) + sum(t) + 1) by class, for each image or `pooled` over the batch."""
-    labelled, p, t = _labelled(batch), _foreground(logits), batch.targets.flatten(2)
-    overlap, total = (p * t).sum(dim=2) * labelled, (p + t).sum(dim=2) * labelled
+    labelled = _labelled(batch)
+    p = _foreground(logits)
+    t = batch.targets.flatten(2)
+    overlap = (p * t).sum(dim=2) * labelled
+    total = (p + t).sum(dim=2) * labelled
     if pooled:
-        overlap, total, labelled = overlap.sum(dim=0), total.sum(dim=0), labelled.amax(dim=0)
+        overlap = overlap.sum(dim=0)
+        total = total.sum(dim=0)
+        labelled = labelled.amax(dim=0)
     return (1 - (2 * overlap + 1) / (total + 1)).sum() / labelled.sum()
 
 
@@ -50,7 +55,8 @@ def cross_entropy(logits: Tensor, batch: Batch, weights: Sequence[float] | None 
     weight = logits.new_ones(logits.shape[1]) if weights is None else logits.new_tensor(weights)
     if batch.targets.ndim == 1:
         return functional.cross_entropy(logits, batch.targets, weight)
-    log_p, t = logits.log_softmax(dim=1).flatten(2), batch.targets.flatten(2)
+    log_p = logits.log_softmax(dim=1).flatten(2)
+    t = batch.targets.flatten(2)
     background = log_p[:, :1]
     if batch.labelled is not None and not batch.labelled.all():
         known = functional.pad(batch.labelled, (1, 0))[:, :, None]

@@ -29,7 +29,8 @@ def staged_search(
     job: Job, stages: Stages, report: Callable[[str], None], executor: Executor = "serial"
 ) -> Search:
     """The lowest validation loss wins each stage. A candidate whose loss stops being finite loses."""
-    rows, runs = [], {}
+    rows = []
+    runs = {}
 
     def report_as(candidate: str, text: str) -> None:
         report(f"search, {candidate}: {text}")

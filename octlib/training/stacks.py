@@ -41,9 +41,11 @@ class Stacks:
         return len(self.volumes)
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
-        fixed, random = self.redraw == "never", batch_random()
+        fixed = self.redraw == "never"
+        random = batch_random()
         of_epoch = np.random.default_rng(torch.initial_seed())  # the fit loop seeds torch once an epoch
-        wanted, stacks = (of_epoch if self.redraw == "epoch" else random).choice(self.lengths), []
+        wanted = (of_epoch if self.redraw == "epoch" else random).choice(self.lengths)
+        stacks = []
         for index in indices:
             volume = self.volumes[index].open()
             drawn = draw_slices(len(volume), wanted, np.random.default_rng(index) if fixed else random)

@@ -19,19 +19,21 @@ class Tally:
         self.images += len(logits)
         self.loss = self.loss + loss * len(logits)
         logits = with_background(logits)
-        called, classes = (
-            logits.max(dim=1, keepdim=True).indices,
-            torch.arange(logits.shape[1], device=loss.device),
-        )
+        called = logits.max(dim=1, keepdim=True).indices
+        classes = torch.arange(logits.shape[1], device=loss.device)
         if batch.targets.ndim == 1:
             truth = batch.targets[:, None] == classes
-            hits, chances = truth & (called == classes), truth
+            hits = truth & (called == classes)
+            chances = truth
         else:
-            marked, truth = called.flatten(2) == classes[1:, None], batch.targets.flatten(2) > 0.5
-            hits, chances = 2 * (marked & truth).sum(dim=2), marked.sum(dim=2) + truth.sum(dim=2)
+            marked = called.flatten(2) == classes[1:, None]
+            truth = batch.targets.flatten(2) > 0.5
+            hits = 2 * (marked & truth).sum(dim=2)
+            chances = marked.sum(dim=2) + truth.sum(dim=2)
             if batch.labelled is not None:
                 chances = chances * batch.labelled
-        self.hits, self.chances = self.hits + hits.sum(dim=0), self.chances + chances.sum(dim=0)
+        self.hits = self.hits + hits.sum(dim=0)
+        self.chances = self.chances + chances.sum(dim=0)
 
     def means(self, prefix: str) -> dict[str, float]:
         score = (self.hits / self.chances).nanmean()

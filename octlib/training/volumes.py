@@ -49,12 +49,14 @@ class Patches:
         return len(self.slices) * len(self.corners()) ** 2
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
-        layout, corners = self.layout, self.corners()
+        layout = self.layout
+        corners = self.corners()
         listed, tops, lefts = np.unravel_index(indices, (len(self.slices), len(corners), len(corners)))
         numbers = self.slices[listed, 0]
         opened = {number: [stored.open() for stored in self.volumes[number]] for number in set(numbers)}
         depth = min(len(labels) for _, labels in opened.values())
-        images, masks = [], []
+        images = []
+        masks = []
         for (number, index), top, left in zip(self.slices[listed], tops, lefts, strict=True):
             rows, columns = (slice(corners[n], corners[n] + layout.side) for n in (top, left))
             pixels, labels = (np.asarray(array)[:, rows, columns] for array in opened[number])

@@ -22,9 +22,11 @@ class Windows:
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
         random = batch_random()
-        images, targets = [], []
+        images = []
+        targets = []
         for index in indices:
-            image, target = self.whole.images[index], self.whole.targets[index]
+            image = self.whole.images[index]
+            target = self.whole.targets[index]
             lesions = [pixels for plane in target if len(pixels := np.flatnonzero(plane))]
             if lesions and random.random() < NEAR_LESION:
                 pixels = lesions[random.integers(len(lesions))]

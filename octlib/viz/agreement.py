@@ -53,7 +53,8 @@ def agreement_panels(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: st
 
 def bland_altman_grid(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: str) -> Figure:
     """A row for each `label` and a column for each `model`, against the reference."""
-    labels, models = list(pairs.label.unique()), list(pairs.model.unique())
+    labels = list(pairs.label.unique())
+    models = list(pairs.model.unique())
     figure, axes = panels(len(labels), len(models), 2.8, 2.3, sharex="row", sharey="row")
     for (label, model), part in pairs.groupby(["label", "model"], sort=False):
         one = axes[labels.index(label), models.index(model)]

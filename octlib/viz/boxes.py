@@ -15,7 +15,8 @@ def draw_boxes(
     axes: Axes, cases: pd.DataFrame, row: str, value: str, paint: Callable[[pd.DataFrame], str]
 ) -> None:
     """A horizontal box for each level of `row`: quartiles, whiskers to 1.5 IQR, and a diamond at the mean."""
-    random, labels = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    labels = []
     for position, (name, part) in enumerate(cases.groupby(row, sort=False)):
         values = part[value].dropna().to_numpy(float)
         labels.append(f"{name} (n={len(values)})")
@@ -60,7 +61,8 @@ def boxes(
 ) -> Figure:
     """Boxes coloured by model, with a panel for each level of `panel`."""
     parts = list(cases.groupby(panel, sort=False)) if panel else [("", cases)]
-    height, columns = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts), min(2, len(parts))
+    height = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts)
+    columns = min(2, len(parts))
     figure, axes = panels(
         -(-len(parts) // columns), columns, 7.5 if columns == 1 else 5.5, height, sharex=share_x
     )

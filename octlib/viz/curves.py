@@ -16,7 +16,8 @@ def learning_curves(
     models = histories.groupby("model", sort=False)
     figure, axes = panels(1, models.ngroups, min(3.2, 11.5 / models.ngroups), 3.0, sharey=True)
     for one, (model, runs) in zip(axes.flat, models, strict=True):
-        paint, each = colour(str(model)), runs.groupby(["seed", "fold"])
+        paint = colour(str(model))
+        each = runs.groupby(["seed", "fold"])
         for _, run in each:
             one.plot(run.epoch, run.train_score, color=GREY, lw=0.7, ls=":")
             one.plot(run.epoch, run.validation_score, color=paint, lw=1)

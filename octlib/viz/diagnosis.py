@@ -49,7 +49,8 @@ def class_rocs(cases: pd.DataFrame) -> Figure:
 
 def confusion_panels(cases: pd.DataFrame) -> Figure:
     """For each model, the counts of true against called classes, shaded by the row's share."""
-    models, names = cases.groupby("model", sort=False), classes_of(cases)
+    models = cases.groupby("model", sort=False)
+    names = classes_of(cases)
     figure, axes = panels(1, models.ngroups, 3.5, 3.7, sharey=True)
     figure.set_layout_engine("compressed")
     for one, (model, rows) in zip(axes.flat, models, strict=True):
@@ -69,7 +70,8 @@ def confusion_panels(cases: pd.DataFrame) -> Figure:
 
 def robustness_curves(curve: pd.DataFrame, trained_on: int) -> Figure:
     """Balanced accuracy against the slices `wanted`, with 0 for all, in a panel for each `panel`."""
-    parts, counts = curve.groupby("panel", sort=False), sorted(set(curve.wanted) - {0})
+    parts = curve.groupby("panel", sort=False)
+    counts = sorted(set(curve.wanted) - {0})
     end = 1.15 * max(counts, default=1)
     figure, axes = panels(1, parts.ngroups, 4.2, 3.8, sharey=True)
     for one, (title, part) in zip(axes.flat, parts, strict=True):

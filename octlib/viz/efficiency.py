@@ -28,7 +28,8 @@ def dice_against_cost(models: pd.DataFrame, columns: Mapping[str, str]) -> Figur
     figure, axes = panels(1, len(columns), 2.8, 3.1, sharey=True)
     for one, (column, label) in zip(axes.flat, columns.items(), strict=True):
         for model in models.itertuples():
-            x, paint = getattr(model, column), colour(model.model)
+            x = getattr(model, column)
+            paint = colour(model.model)
             one.plot(x, model.estimate, "o", color=paint, label=model.model)
             one.vlines(x, model.low, model.high, color=paint)
         one.set(xlabel=label, xlim=(0, 1.1 * models[column].max()))

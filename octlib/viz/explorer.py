@@ -35,8 +35,10 @@ class Explorer:
         predict: Callable[[str, str], np.ndarray],
         aspect: float | None = None,
     ) -> None:
-        self.classes, self.aspect = classes, aspect
-        self.read, self.predict = lru_cache(2)(read), lru_cache(2)(predict)
+        self.classes = classes
+        self.aspect = aspect
+        self.read = lru_cache(2)(read)
+        self.predict = lru_cache(2)(predict)
         self.scores = cases.assign(dice=dice(cases)).groupby(["model", "case"], sort=False).dice.mean()
         self.counts = cases.groupby(["model", "case"])[["tp", "fp", "fn", "tn"]].sum()
         self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
@@ -44,7 +46,8 @@ class Explorer:
         self.case = widgets.Dropdown(options=self._ranked(), description="case")
         self.threshold = widgets.FloatSlider(0.5, min=0.01, max=0.99, step=0.01, description="threshold")
         self.depth = widgets.FloatSlider(50, min=0, max=100, step=0.25, description="slice (%)")
-        self.image, self.caption = widgets.Image(format="png"), widgets.HTML()
+        self.image = widgets.Image(format="png")
+        self.caption = widgets.HTML()
         self.model.observe(lambda _: self._rank(self.case.value), "value")
         self.worst_first.observe(lambda _: self._rank(None), "value")
         for control in (self.case, self.threshold, self.depth):
@@ -69,16 +72,16 @@ class Explorer:
         self.draw()
 
     def draw(self) -> None:
-        scan, planes = self.read(self.case.value), self.predict(self.model.value, self.case.value)
+        scan = self.read(self.case.value)
+        planes = self.predict(self.model.value, self.case.value)
         if scan.pixels.ndim == 3:
             index = round(self.depth.value / 100 * (len(scan.pixels) - 1))
-            where, scan, planes = (
-                f", slice {index + 1} of {len(scan.pixels)}",
-                scan.slice(index),
-                planes[:, index],
-            )
+            where = f", slice {index + 1} of {len(scan.pixels)}"
+            scan = scan.slice(index)
+            planes = planes[:, index]
         else:
-            where, planes = "", planes.reshape(len(planes), *planes.shape[-2:])
+            where = ""
+            planes = planes.reshape(len(planes), *planes.shape[-2:])
         self.depth.layout.display = None if where else "none"
         called = (1 + planes[1:].argmax(axis=0)) * (1 - planes[0] > self.threshold.value)
         sides = [

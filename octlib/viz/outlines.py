@@ -18,7 +18,8 @@ def picture(
     """An RGB picture of a scan with each (mask, colour) outlined. `aspect` is its width over its height."""
     size = max(1, round(HEIGHT * (aspect or pixels.shape[1] / pixels.shape[0]))), HEIGHT
     grey = cv2.resize(pixels.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-    low, high = grey.min(), grey.max()
+    low = grey.min()
+    high = grey.max()
     rgb = cv2.cvtColor((255 * (grey - low) / (high - low or 1)).astype(np.uint8), cv2.COLOR_GRAY2RGB)
     for mask, paint in outlines:
         shown = (cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.5).astype(

@@ -3,16 +3,18 @@
 import zlib
 
 # Okabe and Ito's palette, with three of Paul Tol's.
-BLUE, ORANGE, GREEN, RED, SKY, PINK, YELLOW = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#56B4E9",
-    "#CC79A7",
-    "#F0E442",
-)
-INDIGO, OLIVE, WINE, GREY, BLACK = "#332288", "#999933", "#882255", "#777777", "#222222"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+SKY = "#56B4E9"
+PINK = "#CC79A7"
+YELLOW = "#F0E442"
+INDIGO = "#332288"
+OLIVE = "#999933"
+WINE = "#882255"
+GREY = "#777777"
+BLACK = "#222222"
 _COLOURS = {
     "Unet": BLUE,
     "Unet_AB": SKY,

@@ -53,7 +53,8 @@ def detection_panels(amounts: pd.DataFrame, areas: pd.DataFrame) -> Figure:
     """For each `label`, how well a model's amount (`first`) tells if the reference (`second`) has any."""
     from sklearn.metrics import roc_curve
 
-    labels, found = amounts.groupby("label", sort=False), areas.set_index(["label", "model"])
+    labels = amounts.groupby("label", sort=False)
+    found = areas.set_index(["label", "model"])
     figure, axes = panels(1, labels.ngroups, 3.5, 3.1, sharex=True, sharey=True)
     for one, (label, part) in zip(axes.flat, labels, strict=True):
         for model, rows in part.groupby("model", sort=False):

@@ -39,8 +39,10 @@ class VolumeExplorer:
     def __init__(
         self, cases: pd.DataFrame, read: Callable[[str], Scan], encode: Callable[[str, str], Encoding]
     ) -> None:
-        self.classes, self.truth = classes_of(cases), dict(zip(cases.case, cases.label, strict=True))
-        self.read, self.encode = lru_cache(2)(read), lru_cache(4)(encode)
+        self.classes = classes_of(cases)
+        self.truth = dict(zip(cases.case, cases.label, strict=True))
+        self.read = lru_cache(2)(read)
+        self.encode = lru_cache(4)(encode)
         own = cases.apply(lambda row: row[f"p_{row.label}"], axis=1)
         self.model = widgets.Dropdown(options=list(cases.model.unique()), description="model")
         self.case = widgets.Dropdown(
@@ -48,7 +50,8 @@ class VolumeExplorer:
         )
         self.slices = widgets.IntSlider(1, min=1, description="slices")
         self.depth = widgets.FloatSlider(50, min=0, max=100, step=0.25, description="slice (%)")
-        self.image, self.caption = widgets.Image(format="png"), widgets.HTML()
+        self.image = widgets.Image(format="png")
+        self.caption = widgets.HTML()
         self._open()
         self.case.observe(lambda _: self._open(), "value")
         for control in (self.model, self.slices, self.depth):
@@ -59,12 +62,11 @@ class VolumeExplorer:
         self.draw()
 
     def draw(self) -> None:
-        volume, encoded = (
-            as_volume(self.read(self.case.value).pixels),
-            self.encode(self.model.value, self.case.value),
-        )
+        volume = as_volume(self.read(self.case.value).pixels)
+        encoded = self.encode(self.model.value, self.case.value)
         drawn = draw_slices(len(volume), self.slices.value, np.random.default_rng(0))
-        shown, truth = round(self.depth.value / 100 * (len(volume) - 1)), self.truth[self.case.value]
+        shown = round(self.depth.value / 100 * (len(volume) - 1))
+        truth = self.truth[self.case.value]
         probabilities = encoded.probabilities([drawn])[0]
         panel = np.full((HEIGHT, _PANEL, 3), 255, np.uint8)
         step = min(26, 240 // len(self.classes))
@@ -72,7 +74,8 @@ class VolumeExplorer:
             _text(panel, f"{name[:12]} {probability:.2f}", 10, (row + 1) * step - 6)
             _bar(panel, 150, row * step + 4, 240 * probability, step - 6, GREEN if name == truth else BLUE)
         _text(panel, "attention on each drawn slice", 10, 270)
-        pitch, attention = (_PANEL - 20) / len(volume), encoded.attention(drawn)
+        pitch = (_PANEL - 20) / len(volume)
+        attention = encoded.attention(drawn)
         for index, height in zip(drawn, 90 * attention / attention.max(), strict=True):
             _bar(panel, 10 + index * pitch, 370 - height, 0.7 * pitch, height, BLUE)
         _bar(panel, 10 + shown * pitch, 373, max(3, 0.7 * pitch), 8, ORANGE)

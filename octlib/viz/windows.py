@@ -10,14 +10,16 @@ from octlib.viz.style import panels
 def shifted_windows(side: int = 14, window: int = 7) -> Figure:
     """Which tokens reach one token after a plain block, and after the shifted block that follows."""
     figure, axes = panels(1, 2, 3.3, 3.3)
-    token, (rows, columns) = (window - 2, window - 2), np.indices((side, side))
+    token = (window - 2, window - 2)
+    (rows, columns) = np.indices((side, side))
     reached = np.zeros((side, side), bool)
     names = [
         ((rows + shift) // window) * side + (columns + shift) // window for shift in (0, window - window // 2)
     ]
     titles = "block 1: attention inside each window", f"block 2: windows shifted by {window // 2}"
     for depth, (one, title) in enumerate(zip(axes.flat, titles, strict=True)):
-        reached[:], reached[token] = False, True
+        reached[:] = False
+        reached[token] = True
         for name in reversed(names[: depth + 1]):
             reached = np.isin(name, name[reached])
         own = names[depth] == names[depth][token]

@@ -35,7 +35,9 @@ def train_until(
     """
     names = declared(NOTEBOOK_FOLDER / f"{notebook}.ipynb", {"profile": profile, "data": data})
     jobs = [job for job in names["jobs"] if job.experiment == "main" and model in (None, job.model)]
-    folder, runs, tables = out / f"{notebook}-{data}-{profile}", [], []
+    folder = out / f"{notebook}-{data}-{profile}"
+    runs = []
+    tables = []
     for job in jobs:
 
         def on_epoch(epoch: int, name: str = job.model, epochs: int = job.recipe.epochs) -> None:

@@ -50,7 +50,10 @@ def sweep(
     """
     tables = []
     for run in runs:
-        task, model, keys, found = run.job.task, run.classifier(), [], []
+        task = run.job.task
+        model = run.classifier()
+        keys = []
+        found = []
         assert isinstance(task, DiagnosisTask)
         asked = [(n, draw) for n in lengths or [task.tested] for draw in range(draws if n else 1)]
         shared = {name: value for name, value in run.job.keys().items() if name != "setting"}

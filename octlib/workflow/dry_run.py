@@ -24,13 +24,13 @@ from octlib.workflow.settings import Settings
 @cache
 def gmacs_a_second() -> float:
     """Of forward work, in training a block of wide convolutions on this device."""
-    device, build = pick_device(), partial(double_conv, 128, 128)
-    network, shape = place(build(), device), (2 if device.type == "cpu" else 64, 128, 64, 64)
-    images, precision, seconds = (
-        torch.randn(shape, device=device, requires_grad=True),
-        training_precision(device),
-        [],
-    )
+    device = pick_device()
+    build = partial(double_conv, 128, 128)
+    network = place(build(), device)
+    shape = (2 if device.type == "cpu" else 64, 128, 64, 64)
+    images = torch.randn(shape, device=device, requires_grad=True)
+    precision = training_precision(device)
+    seconds = []
     for _ in range(4):
         began = time.perf_counter()
         with torch.autocast(device.type, precision, enabled=precision != torch.float32):
@@ -41,13 +41,15 @@ def gmacs_a_second() -> float:
 
 
 def _row(job: Job, stretch: float, known: dict[Any, tuple[float, float]]) -> dict[str, Any]:
-    shape, build = job.batch_shape(), job.build
+    shape = job.batch_shape()
+    build = job.build
     if "imagenet" in getattr(build, "keywords", ()):
         build = partial(build, imagenet=False)  # type: ignore[call-arg]
     key = job.model, repr(getattr(build, "keywords", None)), shape
     if key not in known:
         known[key] = cost(build, shape[1:]).gmac, training_gb(build, shape)
-    steps, (gmac, memory) = round(stretch * job.steps_per_epoch()) * job.recipe.epochs, known[key]
+    steps = round(stretch * job.steps_per_epoch()) * job.recipe.epochs
+    (gmac, memory) = known[key]
     hours = steps * shape[0] * gmac / gmacs_a_second() / 3600
     return {**job.keys(), "batch": "x".join(map(str, shape)), "steps": steps, "hours": hours, "GB": memory}
 
@@ -56,7 +58,8 @@ def dry_run(notebook: Path, settings: Settings, profile: str, data: str) -> str:
     """Nothing is trained or kept. Of the phantoms, a few stand in for the rest."""
     fewer, stretch = settings.rehearsal()
     if data != PHANTOM:
-        fewer, stretch = {name: value for name, value in fewer.items() if name == "denoiser"}, 1
+        fewer = {name: value for name, value in fewer.items() if name == "denoiser"}
+        stretch = 1
     parameters: Mapping[str, Any] = {**settings.model_dump(), **fewer, "profile": profile, "data": data}
     known: dict[Any, tuple[float, float]] = {}
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, OCTLIB_CACHE=scratch):

@@ -24,7 +24,8 @@ class Results:
     """Writes and reads a run's tables and figures. Figures see tables only as they are stored."""
 
     def __init__(self, out: str | Path, notebook: str, data: str, profile: str) -> None:
-        self.data, self.profile = data_name(str(data)), profile
+        self.data = data_name(str(data))
+        self.profile = profile
         self.folder = Path(out) / notebook / self.data / profile
         path = self.folder / PROVENANCE
         self.record: dict[str, Any] = read_json(path) if path.exists() else {}

@@ -14,7 +14,8 @@ class Scoreboard:
     """A notebook's claims, by key, and the evidence on each as it comes in."""
 
     def __init__(self, profile: str, claims: Mapping[str, Claim]) -> None:
-        self.profile, self.claims = profile, claims
+        self.profile = profile
+        self.claims = claims
         self.rows: dict[str, dict[str, Any]] = {}
 
     def rules(self) -> pd.DataFrame:

@@ -27,7 +27,8 @@ def score_masks(
         scan = case.read()
         for number, label in enumerate(data.classes, start=1):
             if label in case.labelled:
-                truth, predicted = scan.labels() == number, mask == number
+                truth = scan.labels() == number
+                predicted = mask == number
                 row = {
                     **keys,
                     "case": case.name,

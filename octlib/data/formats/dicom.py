@@ -22,7 +22,8 @@ def read(path: Path) -> Scan:
         0 if syntax.is_compressed or syntax.is_deflated else int(np.prod(shape)) * file.BitsAllocated // 8
     )
     check_size(path, shape, described, path.stat().st_size)
-    pixels, kind = file.pixel_array, file.PhotometricInterpretation
+    pixels = file.pixel_array
+    kind = file.PhotometricInterpretation
     if kind == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, file)[..., :3]
     if kind == "MONOCHROME1":

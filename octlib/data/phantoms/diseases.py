@@ -67,7 +67,8 @@ def _draw(side: int, patient: int) -> Scan:
 
 
 def diseased_eye(patient: int, diagnosis: str) -> Eye:
-    eye, random = draw_eye(patient, fluid=False), np.random.default_rng([9, patient])
+    eye = draw_eye(patient, fluid=False)
+    random = np.random.default_rng([9, patient])
     severity = float(np.clip(random.lognormal(0, 0.25), 0.5, 1.5))
 
     def dome(radius: float, height: float, away: float = 0, angle: float | None = None) -> Dome:

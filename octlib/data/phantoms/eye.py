@@ -39,7 +39,8 @@ class Dome:
     phase: float
 
     def at(self, x: np.ndarray, y: np.ndarray | float, steepness: float = 1.0) -> np.ndarray:
-        dx, dy = (x - self.x) / self.radii[0], (y - self.y) / self.radii[1]
+        dx = (x - self.x) / self.radii[0]
+        dy = (y - self.y) / self.radii[1]
         reach = np.hypot(dx, dy) * (1 + 0.1 * np.sin(3 * np.arctan2(dy, dx) + self.phase))
         return (
             self.height
@@ -85,7 +86,8 @@ class Eye:
 
     def surfaces(self, x: np.ndarray, y: float) -> np.ndarray:
         """The depth of each layer's top and of the choroid's bottom along one B-scan: (layers + 1, x)."""
-        dx, dy = x - self.fovea[0], y - self.fovea[1]
+        dx = x - self.fovea[0]
+        dy = y - self.fovea[1]
         reach = np.hypot(dx, dy)
         pit = np.exp(-((reach / 0.48) ** 2))
         layers = np.outer(self.thickness * [layer[2] for layer in LAYERS], np.ones_like(x))
@@ -94,10 +96,12 @@ class Eye:
         layers[INDEX["GCL"]] *= 0.6 + 0.9 * np.exp(-(((reach - 1.1) / 0.8) ** 2))
         layers[INDEX["ONL"]] *= 1 + 0.55 * pit
         layers[INDEX["ONL"] : INDEX["PED"]] *= 1 - self.lost(x, y)
-        swelling, ped = _heights(self.oedema, x, y, 1.6), _heights(self.ped, x, y, 1.1)
+        swelling = _heights(self.oedema, x, y, 1.6)
+        ped = _heights(self.ped, x, y, 1.1)
         layers[INDEX["INL"]] += 0.35 * swelling
         layers[INDEX["ONL"]] += 0.65 * swelling
-        layers[INDEX["PED"]], layers[INDEX["SRF"]] = ped, (_heights(self.srf, x, y, 1.2) - 0.55 * ped).clip(0)
+        layers[INDEX["PED"]] = ped
+        layers[INDEX["SRF"]] = (_heights(self.srf, x, y, 1.2) - 0.55 * ped).clip(0)
         tops = np.vstack([0 * x, layers.cumsum(axis=0)])
         depth, tilt_x, tilt_y, curvature = self.shape
         return tops - tops[INDEX["BM"]] + depth + tilt_x * x + tilt_y * y - curvature * (x**2 + y**2)
@@ -105,11 +109,13 @@ class Eye:
 
 def draw_eye(patient: int, visit: int = 0, fluid: bool = True) -> Eye:
     """A patient's anatomy and lesion sites stay from visit to visit; pose and lesion size change."""
-    random, day = np.random.default_rng([2, patient]), np.random.default_rng([3, patient, visit])
+    random = np.random.default_rng([2, patient])
+    day = np.random.default_rng([3, patient, visit])
     fovea = random.normal(0, 0.12, 2)
 
     def domes(share: float, radius: float, height: float) -> list[Dome]:
-        present, drawn = random.random() < share and fluid, []
+        present = random.random() < share and fluid
+        drawn = []
         for rank in range(random.integers(1, 4)):
             size = min(1.5, random.lognormal(0, 0.35) * day.lognormal(-0.05, 0.25)) / (1 + rank)
             x, y = fovea + random.normal(0, [0.55 + 0.6 * rank, 0.4 + 0.3 * rank])
@@ -119,7 +125,9 @@ def draw_eye(patient: int, visit: int = 0, fluid: bool = True) -> Eye:
             )
         return drawn if present else []
 
-    oedema, srf, ped = domes(0.6, 1.25, 0.145), domes(0.62, 1.13, 0.135), domes(0.7, 1.35, 0.215)
+    oedema = domes(0.6, 1.25, 0.145)
+    srf = domes(0.62, 1.13, 0.135)
+    ped = domes(0.7, 1.35, 0.215)
     count = random.integers(5, 9)
     return Eye(
         fovea=fovea,
@@ -140,7 +148,8 @@ def draw_eye(patient: int, visit: int = 0, fluid: bool = True) -> Eye:
 def cysts_in(random: np.random.Generator, swelling: Dome) -> np.ndarray:
     """Large cysts in the outer layers at the heart of a swelling, small ones in the INL and at its rim."""
     count = int(62 * swelling.radii[0] * swelling.radii[1]) + 4
-    reach, angle = 0.85 * np.sqrt(random.random(count)), random.uniform(0, 2 * np.pi, count)
+    reach = 0.85 * np.sqrt(random.random(count))
+    angle = random.uniform(0, 2 * np.pi, count)
     outer = random.random(count) < 0.55
     size = (1 - 0.8 * reach**2) * random.uniform(0.45, 1.2, count)
     return np.column_stack(

@@ -10,7 +10,8 @@ from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan, small
 from octlib.data.phantoms.store import stored
 from octlib.data.types import Case, Dataset, Scan
 
-VISITS, SLICES = 2, 2
+VISITS = 2
+SLICES = 2
 
 
 def fluid_phantom(scans: int, coarser: int = 1) -> Dataset:
@@ -53,7 +54,8 @@ def volume_phantom(volumes: int, shape: tuple[int, ...] = ()) -> Dataset:
 
 
 def _draw_volume(shape: tuple[int, ...], patient: int) -> Scan:
-    scanner, eye = SCANNERS[patient % len(SCANNERS)], draw_eye(patient)
+    scanner = SCANNERS[patient % len(SCANNERS)]
+    eye = draw_eye(patient)
     return small_volume(eye, scanner, shape, patient) if shape else volume(eye, scanner, patient)
 
 

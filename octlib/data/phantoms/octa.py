@@ -12,7 +12,8 @@ from octlib.data.phantoms.noise import blur, clouds, to_bytes
 from octlib.data.phantoms.store import stored
 from octlib.data.types import Case, Dataset, Scan
 
-SIDE, FIELD_MM = 256, 3.0
+SIDE = 256
+FIELD_MM = 3.0
 AREA_MM2 = {"normal": (0.31, 0.08), "enlarged": (0.44, 0.11)}
 _FINE = 2 * SIDE  # vessels are drawn at twice the resolution
 _PER_MM = _FINE / FIELD_MM
@@ -54,7 +55,10 @@ def _capillaries(
     angle = random.uniform(0, 2 * np.pi, len(reach))
     x, y = (centre[:, None] + reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < _FINE)
-    x, y, reach, angle = x[inside], y[inside], reach[inside], angle[inside]
+    x = x[inside]
+    y = y[inside]
+    reach = reach[inside]
+    angle = angle[inside]
     seeds = np.ones((_FINE, _FINE), np.uint8)
     seeds[y, x] = 0
     cells = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
@@ -105,11 +109,13 @@ def _vessels(random: np.random.Generator, centre: np.ndarray, distance: np.ndarr
             column, row = ahead.astype(int).clip(0, _FINE - 1)
             if distance[row, column] < 3:
                 break
-            start, end = (8 * point).astype(int).tolist(), (8 * ahead).astype(int).tolist()
+            start = (8 * point).astype(int).tolist()
+            end = (8 * ahead).astype(int).tolist()
             cv2.line(
                 canvas, start, end, (min(255, 95 + 36 * width),), max(1, round(0.7 * width)), cv2.LINE_AA, 3
             )
-            point, width = ahead, width * 0.968
+            point = ahead
+            width = width * 0.968
             if width > 2.2 and random.random() < 0.18:
                 side = random.choice([-1, 1]) * random.uniform(0.6, 1.4)
                 tips.append((point, heading + side, width * random.uniform(0.5, 0.72)))

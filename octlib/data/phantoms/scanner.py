@@ -47,11 +47,14 @@ SCANNERS = (CIRRUS, SPECTRALIS, TOPCON)
 
 def b_scan(eye: Eye, scanner: Scanner, index: int, seed: int) -> tuple[Scan, np.ndarray]:
     """One slice of a volume with its fluid mask, and the index in `LAYERS` of each pixel (-1 above them)."""
-    (slices, rows, columns), (step, axial, lateral) = scanner.shape, scanner.spacing_mm
-    acquisition, random = np.random.default_rng([4, seed]), np.random.default_rng([5, seed, index])
+    (slices, rows, columns) = scanner.shape
+    (step, axial, lateral) = scanner.spacing_mm
+    acquisition = np.random.default_rng([4, seed])
+    random = np.random.default_rng([5, seed, index])
     signal = acquisition.uniform(0.6, 1.05)
     drift = acquisition.normal(0, scanner.motion_mm, slices).cumsum()
-    x, y = (np.arange(columns) + 0.5 - columns / 2) * lateral, (index + 0.5 - slices / 2) * step
+    x = (np.arange(columns) + 0.5 - columns / 2) * lateral
+    y = (index + 0.5 - slices / 2) * step
     z = ((np.arange(rows, dtype=np.float32) + 0.5) * axial)[:, None]
     surfaces = (eye.surfaces(x, y) + drift[index] - drift.mean()).astype(np.float32)
     layer: np.ndarray = (z >= surfaces[:, None]).sum(axis=0, dtype=np.int8) - 1
@@ -96,7 +99,8 @@ def _cysts(
     eye: Eye, x: np.ndarray, y: float, z: np.ndarray, surfaces: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """The share of reflectivity that intraretinal fluid takes from each pixel."""
-    top, bottom = surfaces[INDEX["INL"]], surfaces[INDEX["ELM"]]
+    top = surfaces[INDEX["INL"]]
+    bottom = surfaces[INDEX["ELM"]]
     depth = (z - top) / (bottom - top)
     depth += 0.02 * clouds(random, depth.shape, (30, 50))
     clarity = np.zeros_like(depth)

@@ -11,7 +11,7 @@ import numpy as np
 
 from octlib.data.formats.stacks import read_slices
 from octlib.data.reading import find_files, natural_order
-from octlib.data.sets.layout import INDEXES, matching, matlab_arrays
+from octlib.data.sets.finding import INDEXES, matching, matlab_arrays
 from octlib.data.sheets import read_sheet
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError

@@ -9,7 +9,7 @@ import pandas as pd
 from octlib.data.entries import dataset_from_entries
 from octlib.data.images import open_image, read_image, read_labels
 from octlib.data.manifest import read_manifest
-from octlib.data.sets.layout import INDEXES, matching, partner
+from octlib.data.sets.finding import INDEXES, matching, partner
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
 
@@ -43,7 +43,8 @@ def aroi(root: Path) -> Dataset:
 
 
 def _read_aroi(image: Path, mask: Path) -> Scan:
-    pixels, labels = read_image(image), read_labels(mask)
+    pixels = read_image(image)
+    labels = read_labels(mask)
     if labels.shape != pixels.shape or labels.max() > max(_AROI.values()):
         raise OctlibError(
             f"{mask} is not a mask of numbers 0 to 7 of its image's size. Unpack the archive again."
@@ -79,7 +80,8 @@ def _patients(root: Path, eyes: set[int]) -> dict[int, str]:
     for path in matching(root, r"(Demographics[^/]*)", [".xlsx"]).values():
         sheet = pd.read_excel(path, header=None, dtype=str)
         for row in range(min(10, len(sheet))):
-            headings, body = sheet.iloc[row].fillna("").str.lower(), sheet.iloc[row + 1 :]
+            headings = sheet.iloc[row].fillna("").str.lower()
+            body = sheet.iloc[row + 1 :]
             for eye in headings.index[headings.str.contains("eye")]:
                 numbers = pd.to_numeric(body[eye], errors="coerce")
                 patient = [c for c in headings.index[headings.str.contains("patient")] if c != eye]

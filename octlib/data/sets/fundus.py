@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from octlib.data.entries import Entry, dataset_from_entries
-from octlib.data.sets.layout import matching, partner
+from octlib.data.sets.finding import matching, partner
 from octlib.data.types import Dataset
 
 

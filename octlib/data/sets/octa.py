@@ -7,7 +7,7 @@ import pandas as pd
 
 from octlib.data.entries import Entry, dataset_from_entries
 from octlib.data.manifest import read_manifest
-from octlib.data.sets.layout import INDEXES, matching, partner
+from octlib.data.sets.finding import INDEXES, matching, partner
 from octlib.data.types import Dataset
 
 

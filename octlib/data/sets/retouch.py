@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from octlib.data.reading import read_mask, read_scan
-from octlib.data.sets.layout import matching, partner
+from octlib.data.sets.finding import matching, partner
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
 
@@ -24,7 +24,8 @@ def retouch(root: Path) -> Dataset:
 
 
 def _read(path: Path, reference: Path) -> Scan:
-    scan, mask = read_scan(path), read_mask(reference, path)
+    scan = read_scan(path)
+    mask = read_mask(reference, path)
     if mask.shape != scan.pixels.shape:
         raise OctlibError(f"{reference} is not the size of {path}. Unpack the archive again.")
     return Scan(scan.pixels, scan.spacing_mm, mask)

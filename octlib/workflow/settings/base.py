@@ -71,7 +71,8 @@ class Settings(BaseModel):
         """Where these settings differ from the paper's."""
         import pandas as pd
 
-        fields, paper = type(self).model_fields, self.checked("paper", {}).model_dump(mode="json")
+        fields = type(self).model_fields
+        paper = self.checked("paper", {}).model_dump(mode="json")
         rows = [
             (n, str(paper[n]), str(v), fields[n].description) for n, v in self.differences("paper").items()
         ]

@@ -108,9 +108,7 @@ class PatchesSettings(Settings):
         return shape
 
     def rehearsal(self) -> tuple[dict[str, Any], float]:
-        volumes, slices = (
-            min(self.volumes, 2 * self.folds),
-            (self.phantom_shape or [102])[0],
-        )  # the vendors' mean
+        volumes = min(self.volumes, 2 * self.folds)  # the vendors' mean
+        slices = (self.phantom_shape or [102])[0]
         fewer = {"volumes": volumes, "phantom_shape": (slices, 64, 64), "denoiser": "none"}
         return fewer, 1 if self.epoch_slices else self.volumes / volumes
