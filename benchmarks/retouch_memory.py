@@ -14,13 +14,13 @@ from octlib.data.load import load
 from octlib.data.splits import holdout
 from octlib.inference.device import pick_device
 from octlib.models.unet import UNet
-from octlib.prepare.layout import Layout
+from octlib.papers.patches.layout import Layout
 from octlib.training.examples import Arrays
 from octlib.training.fit import fit
 from octlib.training.losses import cross_entropy
 from octlib.training.recipe import Recipe
-from octlib.training.volumes import VolumeTask
-from octlib.workflow.scoring import score_masks
+from octlib.papers.patches.data import VolumeTask
+from octlib.training.scoring import score_masks
 
 VENDORS = [
     ("Cirrus", 24, (128, 1024, 512), "u1"),

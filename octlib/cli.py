@@ -8,15 +8,30 @@ from typing import Annotated
 
 import typer
 
+import octlib
 from octlib.errors import OctlibError
 
 app = typer.Typer(
-    help="Rerun papers on deep learning for retinal OCT.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"octlib {octlib.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Rerun papers on deep learning for retinal OCT."""
 
 
 def _split_words(words: list[str]) -> tuple[list[str], dict[str, str]]:

@@ -3,19 +3,25 @@
 A function is hashed by its bytecode, constants, defaults and closure, and by every global that it
 reads, recursively. That needs no source file, so it covers classes defined in a notebook cell, and it
 ignores comments and line numbers. Installed libraries are hashed by name and version instead.
+Any other object is hashed by its content, or refused.
 """
 
+import copyreg
 import dis
 import hashlib
 import re
 import sys
+from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib import import_module
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from octlib.errors import OctlibError
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, np.generic, type(...))
 _CALLABLE_MEMBERS = (FunctionType, staticmethod, classmethod, property, cached_property)
 
 
@@ -52,6 +58,32 @@ def _names(code: CodeType) -> tuple[list[str], list[str], list[str]]:
     return reads, imports, used
 
 
+def _closure(function: FunctionType) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
+
+
+def _layer_parts(layer: Any) -> Any:
+    """Of a torch module. Its hooks are filed under a running number, which says nothing."""
+    plain = {name: value for name, value in vars(layer).items() if "_hook" not in name}
+    hooks = {name: own for name, own in vars(layer).items() if "_hook" in name and isinstance(own, dict)}
+    return type(layer), plain, {name: list(own.values()) for name, own in hooks.items() if own}
+
+
+def _content(thing: Any) -> Any:
+    """What a copy of a library's object would be made from."""
+    reduce = copyreg.dispatch_table.get(type(thing))
+    try:
+        recipe = reduce(thing) if reduce else thing.__reduce_ex__(4)
+    except TypeError:
+        raise OctlibError(
+            f"A job uses a {type(thing).__name__}, whose content cannot be read, so a cached training could "
+            "be mistaken for it. Use numbers, lists, arrays or functions in its place."
+        ) from None
+    if isinstance(recipe, str):
+        return type(thing), recipe
+    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+
+
 class _Hasher:
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
@@ -61,18 +93,20 @@ class _Hasher:
         self.hash.update(repr(words).encode())
 
     def feed(self, thing: Any) -> None:
-        if thing is None or isinstance(thing, bool | int | float | complex | str | bytes | np.generic):
+        if isinstance(thing, _PLAIN):
             self.tag(thing)
         elif isinstance(thing, np.ndarray) and thing.dtype != object:
             self.tag(thing.dtype.str, thing.shape)
             self.hash.update(np.ascontiguousarray(thing).data)
-        elif isinstance(thing, list | tuple | np.ndarray):
+        elif isinstance(thing, np.ndarray):
+            self.feed((thing.shape, thing.ravel().tolist()))
+        elif isinstance(thing, list | tuple):
             self.tag("sequence", len(thing))
             for item in thing:
                 self.feed(item)
         elif isinstance(thing, set | frozenset):
             self.tag(sorted(digest(item) for item in thing))
-        elif isinstance(thing, dict):
+        elif isinstance(thing, dict | MappingProxyType):
             self.feed(list(thing.items()))
         elif id(thing) in self.seen:
             self.tag("again", self.seen[id(thing)][0])
@@ -105,13 +139,17 @@ class _Hasher:
             return type(thing), thing.__wrapped__
         if hasattr(type(thing), "requires_grad"):
             return str(thing.dtype), thing.requires_grad, thing.detach().cpu().double().numpy()
-        if getattr(thing, "__dict__", None) or not _library(type(thing).__module__):
-            return type(thing), getattr(thing, "__dict__", None) or repr(thing).partition(" at 0x")[0]
-        return re.sub(r"0x[0-9a-fA-F]+", "", repr(thing))
+        if hasattr(type(thing), "named_modules"):
+            return _layer_parts(thing)
+        if hasattr(type(thing), "to_numpy"):  # of pandas, whose own copies carry caches
+            labels = [axis.to_numpy() for axis in getattr(thing, "axes", ())]
+            return type(thing), labels, thing.to_numpy()
+        return _content(thing)
 
     def function_parts(self, function: FunctionType) -> Any:
         if library := _library(function.__globals__.get("__name__")):
-            return library, function.__qualname__, getattr(function, "__wrapped__", None)
+            inside = getattr(function, "__wrapped__", None) or _closure(function)
+            return library, function.__qualname__, inside
         code = function.__code__
         scope = function.__globals__
         reads, imports, used = _names(code)
@@ -121,9 +159,8 @@ class _Hasher:
                 members = (vars(module)[name] for name in used if name in vars(module))
                 reached += [member for member in members if not any(member is old for old in reached)]
         constants = [value for value in code.co_consts if value is not function.__doc__]
-        closure = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = function.__defaults__, function.__kwdefaults__
-        return code.co_code, code.co_names, constants, defaults, closure, reached
+        return code.co_code, code.co_names, constants, defaults, _closure(function), reached
 
     def class_parts(self, cls: type) -> Any:
         if library := _library(cls.__module__):

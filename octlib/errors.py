@@ -8,9 +8,21 @@ from difflib import get_close_matches
 class OctlibError(Exception):
     """Bad input or a failed run. The message names the cause and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of the library's frames."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class MissingDataError(OctlibError):
     """A named data set is not on this machine. The message says how to get it."""
+
+
+class UnsuitableDataError(OctlibError):
+    """A data set lacks what a notebook needs."""
+
+
+class OutOfMemoryError(OctlibError):
+    """A training did not fit its device."""
 
 
 class DivergedError(OctlibError):

@@ -6,7 +6,7 @@ A hidden ledger in the folder has a line for each file that octlib wrote, with t
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 from octlib.files import atomic
 
 LEDGER = ".octlib-files"
+_KEPT = "{} may hold work of yours, so it is kept in {}/."
 
 
 def content_hash(path: Path) -> str:
@@ -45,22 +46,40 @@ class Ledger:
         with (self.folder / LEDGER).open("a", encoding="ascii", newline="\n") as file:
             file.write("\n" + json.dumps([name, self.hashes[name]]))
 
-    def owns(self, name: str) -> bool:
-        """Whether the file is there, as octlib wrote it."""
+    def owns(self, name: str, unlisted: Collection[str] = ()) -> bool:
+        """Whether the file is there, as octlib wrote it. Of the `unlisted`, no hash need be known."""
         path = self.folder / name
-        if name not in self.hashes or path.is_symlink() or not path.is_file():
+        if path.is_symlink() or not path.is_file():
             return False
-        return self.hashes[name] == content_hash(path)
+        return self.hashes[name] == content_hash(path) if name in self.hashes else name in unlisted
+
+
+def _place_to_keep(folder: Path) -> str:
+    return next(f"kept-{n}" for n in count(1) if not (folder / f"kept-{n}").exists())
 
 
 @contextmanager
-def replacing(folder: Path, unlisted: Iterable[str] = ()) -> Iterator[Path]:
+def writing(folder: Path, name: str, unlisted: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a scratch path, which becomes one file of the folder. The rest is as for `replacing`."""
+    ledger = Ledger(folder)
+    with atomic(folder / name) as draft:
+        yield draft
+        if (folder / name).exists() and not ledger.owns(name, unlisted):
+            kept = folder / _place_to_keep(folder)
+            kept.mkdir()
+            shutil.copy2(folder / name, kept / name)
+            print(_KEPT.format(folder / name, kept.name))
+    ledger.note(name)
+
+
+@contextmanager
+def replacing(folder: Path, unlisted: Collection[str] = ()) -> Iterator[Path]:
     """Yield an empty folder, which replaces what octlib wrote in `folder` if the block succeeds.
 
     Every other file stays. If a new file takes its name, it moves to `kept-1/`, `kept-2/` and so on.
 
     Args:
-        unlisted: the files that count as octlib's if the folder has no ledger.
+        unlisted: files that octlib wrote before it kept ledgers.
     """
     folder = folder.resolve()
     with atomic(folder) as draft:
@@ -70,14 +89,13 @@ def replacing(folder: Path, unlisted: Iterable[str] = ()) -> Iterator[Path]:
         for name in files_in(draft):
             written.note(name)
         before = Ledger(folder)
-        trusted = set() if before.hashes else set(unlisted)
-        kept = next(f"kept-{n}" for n in count(1) if not (folder / f"kept-{n}").exists())
+        kept = _place_to_keep(folder)
         for name in files_in(folder):
-            if name in trusted or before.owns(name):
+            if before.owns(name, unlisted):
                 continue
             target = draft / name
             if target.exists():
                 target = draft / kept / name
-                print(f"{folder / name} is not as octlib wrote it. It is kept in {kept}/.")
+                print(_KEPT.format(folder / name, kept))
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(folder / name, target, follow_symlinks=False)

@@ -8,11 +8,11 @@ from toys import NETWORK, RECIPE, TINY_FUSION, examples
 from octlib.inference.device import pick_device, place
 from octlib.inference.fast import for_prediction
 from octlib.models.deeplab import DeepLabV3Plus
-from octlib.models.lwbna import LWBNAUNet
-from octlib.models.segnet import SegNet
-from octlib.models.swin import swin_unetr
-from octlib.models.unet3plus import UNet3Plus
-from octlib.models.vivit import FactorisedViViT
+from octlib.papers.lwbna.network import LWBNAUNet
+from octlib.papers.patches.segnet import SegNet
+from octlib.papers.swin_unetr.swin import swin_unetr
+from octlib.papers.swin_unetr.unet3plus import UNet3Plus
+from octlib.papers.vlfat.vivit import FactorisedViViT
 from octlib.training import fit
 
 GPUS = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

@@ -10,14 +10,14 @@ from scipy.stats import kruskal
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from toys import write
 
-from octlib.analysis.diagnosis import auroc, balanced_accuracy, called, score_difference
+from octlib.papers.vlfat.scores import auroc, balanced_accuracy, called, score_difference
 from octlib.data.load import load
 from octlib.data.phantoms import diseases
 from octlib.data.sets.diagnoses import olives_case
 from octlib.data.splits import join_copies
 from octlib.errors import OctlibError
 from octlib.files import data_home
-from octlib.workflow.diagnoses import diagnosis_data
+from octlib.papers.vlfat.sweep import diagnosis_data
 
 
 def noise(seed):

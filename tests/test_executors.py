@@ -11,7 +11,7 @@ from octlib.errors import OctlibError
 from octlib.files import cache_home
 from octlib.training.grid import train_grid
 from octlib.workflow import runner
-from octlib.workflow.budget import train_until
+from octlib.bench.budget import train_until
 
 
 def tables(grid):

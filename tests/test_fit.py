@@ -13,7 +13,7 @@ from torch import nn
 from toys import NETWORK, RECIPE, examples
 
 from octlib.errors import OctlibError
-from octlib.models.unet3plus import UNet3Plus
+from octlib.papers.swin_unetr.unet3plus import UNet3Plus
 from octlib.training.examples import Arrays
 from octlib.training.fit import fit
 from octlib.training.losses import cross_entropy

@@ -11,7 +11,7 @@ from octlib.data.load import load
 from octlib.data.phantoms.eye import draw_eye
 from octlib.data.phantoms.scanner import SCANNERS, SPECTRALIS, b_scan
 from octlib.data.types import Scan
-from octlib.prepare.flatten import Flatten, bruchs_membrane, region_of_interest
+from octlib.papers.swin_unetr.flatten import Flatten, bruchs_membrane, region_of_interest
 from octlib.prepare.retina import find_boundaries
 
 

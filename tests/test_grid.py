@@ -4,8 +4,8 @@ from toys import disc_job
 
 from octlib.training.examples import Arrays
 from octlib.training.grid import train_grid
-from octlib.training.search import staged_search
-from octlib.training.windows import Windows
+from octlib.papers.swin_unetr.search import staged_search
+from octlib.papers.swin_unetr.crops import Windows
 
 
 def test_progress_counts_down_and_a_cached_grid_trains_nothing():

@@ -9,7 +9,7 @@ from sklearn.metrics import recall_score
 from toys import disc
 
 from octlib.analysis.intervals import contrast_interval
-from octlib.analysis.lesions import lesions, surface_distances
+from octlib.papers.swin_unetr.lesions import lesions, surface_distances
 from octlib.analysis.overlap import counts, sensitivity, size_quartile, specificity
 
 

@@ -9,9 +9,9 @@ from torch import nn
 from octlib.models.blocks import ChannelAttention
 from octlib.models.cost import cost, training_gb
 from octlib.models.deeplab import DeepLabV3Plus
-from octlib.models.lwbna import LWBNAUNet, variants
-from octlib.models.swin import swin_unetr
-from octlib.models.unet3plus import UNet3Plus, convolve_upsampled
+from octlib.papers.lwbna.network import LWBNAUNet, variants
+from octlib.papers.swin_unetr.swin import swin_unetr
+from octlib.papers.swin_unetr.unet3plus import UNet3Plus, convolve_upsampled
 
 TABLE_2 = {
     "Unet": 28_340_931,

@@ -9,7 +9,7 @@ from octlib.data.named import SOURCES
 from octlib.data.splits import holdout
 from octlib.errors import MissingDataError
 from octlib.files import data_home
-from octlib.workflow.scoring import score_masks
+from octlib.training.scoring import score_masks
 
 SCAN = disc_scan(0)
 

@@ -5,7 +5,7 @@ import pytest
 from octlib.analysis.morphometry import largest_contour, measure
 from octlib.analysis.quality import clarity
 from octlib.data.phantoms.octa import draw_octa, octa_phantom
-from octlib.inference.classical import ThresholdFAZ
+from octlib.papers.lwbna.threshold import ThresholdFAZ
 
 
 def test_two_groups_of_dark_irregular_fazs_with_overlapping_sizes():

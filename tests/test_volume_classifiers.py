@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from toys import TINY_FUSION, diagnosis_job
 
-from octlib.inference.classifier import Classifier
+from octlib.papers.vlfat.classifier import Classifier
 from octlib.inference.saved import load
 from octlib.models import classifier
-from octlib.models.aggregators import FAT, stretched
-from octlib.models.classifier import late_fusion
-from octlib.models.vivit import FactorisedViViT
-from octlib.prepare.corrupt import CORRUPTIONS
-from octlib.prepare.slices import SliceStack, draw_slices, sampling_weights
+from octlib.papers.vlfat.aggregators import FAT, stretched
+from octlib.papers.vlfat.fusion import late_fusion
+from octlib.papers.vlfat.vivit import FactorisedViViT
+from octlib.papers.vlfat.corrupt import CORRUPTIONS
+from octlib.papers.vlfat.slices import SliceStack, draw_slices, sampling_weights
 from octlib.training.grid import train_grid
-from octlib.workflow.diagnoses import sweep
+from octlib.papers.vlfat.sweep import sweep
 
 ORDERLESS = {
     "AP": partial(TINY_FUSION, aggregator="average"),

@@ -12,13 +12,13 @@ from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
 from octlib.inference.saved import load
 from octlib.models.deeplab import DeepLabV3Plus
-from octlib.models.segnet import SegNet
+from octlib.papers.patches.segnet import SegNet
 from octlib.models.unet import UNet
 from octlib.prepare import bm3d
 from octlib.prepare.augment import Augmentation
-from octlib.prepare.layout import Layout
+from octlib.papers.patches.layout import Layout
 from octlib.training.grid import Job, train_grid
-from octlib.training.volumes import Patches, VolumeTask
+from octlib.papers.patches.data import Patches, VolumeTask
 
 CPU = torch.device("cpu")
 

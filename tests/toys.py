@@ -10,17 +10,17 @@ from PIL import Image
 
 from octlib.data.splits import holdout
 from octlib.data.types import Case, Dataset, Scan
-from octlib.models.classifier import late_fusion
+from octlib.papers.vlfat.fusion import late_fusion
 from octlib.models.unet import UNet
 from octlib.prepare.augment import Augmentation
-from octlib.prepare.corrupt import OneCorruption
-from octlib.prepare.slices import SliceStack
+from octlib.papers.vlfat.corrupt import OneCorruption
+from octlib.papers.vlfat.slices import SliceStack
 from octlib.prepare.view import Resize
 from octlib.training import losses
 from octlib.training.examples import segmentation_examples
 from octlib.training.grid import Job, Task
 from octlib.training.recipe import Recipe
-from octlib.training.stacks import DiagnosisTask
+from octlib.papers.vlfat.data import DiagnosisTask
 from octlib.workflow.runner import FIGURES, NOTEBOOK_FOLDER
 from octlib.workflow.tables import read_table, write_table
 

@@ -3,18 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from octlib.analysis.columns import require
 from octlib.analysis.intervals import NO_ESTIMATE, Interval, percentiles, resampling_weights, weighted_mean
 
 STATISTICS = ("bias", "lower_limit", "upper_limit", "proportional_bias", "r", "icc")
 
 
 def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
-    """Statistics of the columns `first` and `second`, each with an interval that resamples groups.
+    """Statistics of the columns `first` and `second`, each with an interval that resamples `group`.
 
     bias: the mean of first - second. The limits of agreement, bias -+ 1.96 sample SDs, hold 95% of single
     differences; they are not the bias's interval. proportional_bias: the slope of the difference on the
     mean. r: Pearson's. icc: ICC(2,1) of Shrout and Fleiss, which unlike r falls with any bias.
     """
+    require(pairs, "first", "second", "group")
     n = len(pairs)
     if n < 3:
         return dict.fromkeys(STATISTICS, NO_ESTIMATE)
@@ -54,10 +56,19 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
 
 
 def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """A row for each statistic of each comparison."""
+    """A row for each statistic of each combination of `by`. The columns are as for `agreement`."""
+    require(pairs, *by)
     rows = [
         {**dict(zip(by, key, strict=True)), "statistic": name, **vars(interval)}
         for key, part in pairs.groupby(by, sort=False)
         for name, interval in agreement(part).items()
     ]
     return pd.DataFrame(rows)
+
+
+def against_reference(cases: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each row's `column` as `first`, its `manual_<column>` as `second`, and their `difference`."""
+    require(cases, "case", "group", column, f"manual_{column}")
+    pairs = cases.filter(["model", "case", "group", "label", "unit"])
+    pairs = pairs.assign(first=cases[column], second=cases[f"manual_{column}"])
+    return pairs.assign(difference=pairs["first"] - pairs["second"])

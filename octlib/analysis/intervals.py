@@ -5,11 +5,18 @@ A resample is a row of weights, one for each case, so all resamples are computed
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from octlib.analysis.columns import require
+from octlib.errors import OctlibError
+
 RESAMPLES = 2000
+Score = Callable[[pd.DataFrame, np.ndarray], np.ndarray]
+"""Rows, and (resample, row) weights, to a value for each resample."""
+_PAIRED_BY = ["case", "group", "label", "seed"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ NO_ESTIMATE = Interval(np.nan, np.nan, np.nan, 0)
 
 def resampling_weights(cases: pd.DataFrame) -> np.ndarray:
     """(1 + RESAMPLES, cases): the sample itself, then how often each resample draws each case."""
+    require(cases, "group")
     random = np.random.default_rng(0)
     weights = np.ones((RESAMPLES + 1, len(cases)), np.float32)
     for column in ("group", "seed"):
@@ -60,64 +68,69 @@ def bootstrap(cases: pd.DataFrame, statistic: Callable[[np.ndarray], np.ndarray]
 
 
 def mean_interval(cases: pd.DataFrame, column: str) -> Interval:
+    """The mean of a column. `cases` also needs `group`."""
+    require(cases, "group", column)
     cases = cases.dropna(subset=column)
     return bootstrap(cases, lambda weights: weighted_mean(weights, cases[column]))
 
 
-def paired(first: pd.DataFrame, second: pd.DataFrame, column: str) -> pd.DataFrame:
-    """The cases that both tables score, with `first`, `second` and their `difference`."""
-    keys = [key for key in ("case", "group", "label", "seed") if key in first and key in second]
-    sides = first[keys].assign(first=first[column]), second[keys].assign(second=second[column])
-    pairs = sides[0].merge(sides[1], on=keys, validate="one_to_one").dropna()
+def paired(first: pd.DataFrame, second: pd.DataFrame, column: str = "dice") -> pd.DataFrame:
+    """The cases that both tables score, with `first`, `second` and their `difference`.
+
+    Both need `case`, `group` and that column. Classes and seeds pair up too; a lone seed, with every seed.
+    """
+    for rows in (first, second):
+        require(rows, "case", "group", column)
+    if "seed" in second and second.seed.nunique() == 1:
+        second = second.drop(columns="seed")
+    elif "seed" in first and first.seed.nunique() == 1:
+        first = first.drop(columns="seed")
+    one = first.filter(_PAIRED_BY).assign(first=first[column])
+    other = second.filter(_PAIRED_BY).assign(second=second[column])
+    if any(rows.duplicated(rows.columns.intersection(_PAIRED_BY)).any() for rows in (one, other)):
+        raise OctlibError("A table has a case twice. Choose the rows of one model in one experiment.")
+    pairs = one.merge(other).dropna()
     return pairs.assign(difference=pairs["first"] - pairs["second"])
 
 
-def difference_interval(first: pd.DataFrame, second: pd.DataFrame, column: str) -> Interval:
-    """The mean of first minus second, case by case."""
+def difference_interval(first: pd.DataFrame, second: pd.DataFrame, column: str = "dice") -> Interval:
+    """The mean of first minus second, case by case. The tables are as for `paired`."""
     return mean_interval(paired(first, second, column), "difference")
 
 
-def spread_ratio(pairs: pd.DataFrame) -> Interval:
-    """The SD over seeds of the mean score, first over second, from a `paired` table.
+def contrast_interval(first: pd.DataFrame, second: pd.DataFrame, column: str = "dice") -> Interval:
+    """The mean of a column in one table minus that in another, whose rows need not pair up."""
 
-    Each resample of the groups also redraws each model's seeds. Under 4 seeds there is no interval, as so
-    few runs say next to nothing about a spread.
+    def mean(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+        return weighted_mean(weights, rows[column])
+
+    for rows in (first, second):
+        require(rows, "group", column)
+    return score_difference(first.dropna(subset=column), second.dropna(subset=column), mean)
+
+
+def score_difference(first: pd.DataFrame, second: pd.DataFrame, score: Score) -> Interval:
+    """First minus second, each resample drawing the same groups and seeds for both."""
+    if first.empty or second.empty:
+        return NO_ESTIMATE
+    both = pd.concat([first, second])
+    cut = len(first)
+    return bootstrap(both, lambda weights: score(first, weights[:, :cut]) - score(second, weights[:, cut:]))
+
+
+def interval_table(cases: pd.DataFrame, by: list[str], score: str | Score = "dice") -> pd.DataFrame:
+    """A column's mean, or a score, with its interval, for each combination of `by`.
+
+    `cases` also needs `group`. `count` is the rows that were averaged or, for a score, the distinct cases.
     """
-    seeds = np.unique(pairs["seed"])
-    if len(seeds) < 2:
-        return NO_ESTIMATE
-    weights = resampling_weights(pairs[["group"]])
-    random = np.random.default_rng(1)
-    spreads = []
-    for side in ("first", "second"):
-        means = np.column_stack(
-            [weighted_mean(weights, pairs[side].where(pairs["seed"] == s)) for s in seeds]
-        )
-        means[1:] = np.take_along_axis(means[1:], random.integers(len(seeds), size=means[1:].shape), axis=1)
-        spreads.append(means.std(axis=1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        draws = np.minimum(spreads[0] / spreads[1], 1e6)
-    return percentiles(draws if len(seeds) >= 4 else draws[:1], pairs["group"].nunique())
-
-
-def contrast_interval(cases: pd.DataFrame, column: str, first: pd.Series, second: pd.Series) -> Interval:
-    """The mean over the rows that `first` selects minus that over `second`'s, which need not pair up."""
-    one = cases[column].where(first)
-    other = cases[column].where(second)
-    if one.isna().all() or other.isna().all():
-        return NO_ESTIMATE
-    scored = one.notna() | other.notna()
-    return bootstrap(cases[scored], lambda w: weighted_mean(w, one[scored]) - weighted_mean(w, other[scored]))
-
-
-def interval_table(cases: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
-    """The mean of a column with its interval, for each combination of `by`. `count` is the rows averaged."""
-    rows = [
-        {
-            **dict(zip(by, key, strict=True)),
-            **vars(mean_interval(part, column)),
-            "count": part[column].count(),
-        }
-        for key, part in cases.groupby(by, sort=False, observed=True)
-    ]
+    require(cases, *by, "group", score if isinstance(score, str) else "case")
+    rows = []
+    for key, part in cases.groupby(by, sort=False, observed=True):
+        if isinstance(score, str):
+            found = mean_interval(part, score)
+            count = part[score].count()
+        else:
+            found = bootstrap(part, partial(score, part))
+            count = part.case.nunique()
+        rows.append({**dict(zip(by, key, strict=True)), **vars(found), "count": count})
     return pd.DataFrame(rows, columns=[*by, "estimate", "low", "high", "n", "count"])

@@ -1,10 +1,14 @@
 """The size and shape of a mask's largest region."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+
+from octlib.analysis.overlap import mask_agreement
+from octlib.data.types import Scan
 
 
 @dataclass(frozen=True)
@@ -44,3 +48,23 @@ def measure(mask: np.ndarray, spacing: tuple[float, ...] | None = None) -> Shape
     )
     area = float(np.count_nonzero(region) * pixel.prod())
     return Shape(area, perimeter, min(1.0, 4 * np.pi * area / perimeter**2))
+
+
+@dataclass(frozen=True)
+class RegionMeasures:
+    """The columns of `cases.csv` for masks of one region, in "mm" or "px"."""
+
+    unit: str
+
+    def shape(self, mask: np.ndarray, scan: Scan) -> dict[str, float]:
+        return vars(measure(mask, scan.spacing_mm if self.unit == "mm" else None))
+
+    def __call__(self, truth: np.ndarray, predicted: np.ndarray, scan: Scan) -> dict[str, Any]:
+        largest, extra = largest_contour(predicted)
+        return {
+            "extra_contours": extra,
+            "dice_largest": mask_agreement(truth, largest) if truth.any() else np.nan,
+            "unit": self.unit,
+            **self.shape(largest, scan),
+            **{f"manual_{name}": value for name, value in self.shape(truth, scan).items()},
+        }

@@ -10,18 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from octlib.analysis.columns import require
 from octlib.analysis.intervals import Interval
 
 
+def _beaten(own: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(resample, own): the weighted share of the `others` that each score exceeds. Ties count half."""
+    order = others.argsort()
+    below = np.pad(weights[:, order].cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+    places = (others[order].searchsorted(own, side) for side in ("left", "right"))
+    with np.errstate(invalid="ignore"):
+        return sum(below[:, place] for place in places) / (2 * below[:, -1:])
+
+
+def resampled_auc(truth: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The chance that a positive case outranks a negative one, under each row of `weights`."""
+    beaten = _beaten(score[truth], score[~truth], weights[:, ~truth])
+    with np.errstate(invalid="ignore"):
+        return (weights[:, truth] * beaten).sum(axis=1) / weights[:, truth].sum(axis=1)
+
+
 def _placements(truth: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """For each case, the share of the other class that it is ranked correctly against. Ties count half."""
+    """For each case, the share of the other class that it is ranked correctly against."""
     placements = np.empty(len(truth))
-    for side, sign in ((truth, 1), (~truth, -1)):
-        others = np.sort(sign * score[~side])
-        own = sign * score[side]
-        placements[side] = (
-            (others.searchsorted(own, "left") + others.searchsorted(own, "right")) / 2 / len(others)
-        )
+    for side, ranked in ((truth, score), (~truth, -score)):
+        placements[side] = _beaten(ranked[side], ranked[~side], np.ones((1, np.sum(~side))))[0]
     return placements
 
 
@@ -81,6 +94,7 @@ def roc_tables(cases: pd.DataFrame, measures: list[str], baseline: str) -> tuple
     """
     from statsmodels.stats.multitest import multipletests
 
+    require(cases, "model", "case", "group", "truth", *measures)
     scores = []
     rows = []
     for measure in measures:

@@ -6,12 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+from octlib.bench.budget import train_until
 from octlib.bench.harness import ROWS
 from octlib.errors import MissingDataError, OctlibError
 from octlib.files import atomic
 from octlib.inference.device import device_name, pick_device
 from octlib.training.cache import Stopping
-from octlib.workflow.budget import train_until
 
 _TESTS = Path(__file__).parents[2] / "tests" / "test_devices.py"
 _TRAININGS: list[tuple[str, str, Stopping, str | None]] = [

@@ -18,9 +18,9 @@ from octlib.inference.device import pick_device, place
 from octlib.inference.export import quantise, write_onnx
 from octlib.inference.fast import for_prediction
 from octlib.inference.runtime import OnnxNetwork
-from octlib.models.lwbna import LWBNAUNet
-from octlib.models.swin import swin_unetr
-from octlib.models.unet3plus import UNet3Plus
+from octlib.papers.lwbna.network import LWBNAUNet
+from octlib.papers.swin_unetr.swin import swin_unetr
+from octlib.papers.swin_unetr.unet3plus import UNet3Plus
 from octlib.prepare.view import Resize
 from octlib.training.cache import train_cached
 from octlib.training.examples import segmentation_examples

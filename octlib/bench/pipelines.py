@@ -13,29 +13,29 @@ import torch
 from octlib.analysis.overlap import mask_agreement
 from octlib.bench.harness import Contest
 from octlib.bench.networks import largest_gap
-from octlib.data.phantoms.diseases import diagnosis_phantom
 from octlib.data.phantoms.eye import draw_eye
 from octlib.data.phantoms.macula import volume_phantom
 from octlib.data.phantoms.octa import octa_phantom
 from octlib.data.phantoms.scanner import SPECTRALIS, b_scan
 from octlib.data.splits import holdout
-from octlib.inference.classifier import Classifier
 from octlib.inference.device import pick_device
-from octlib.inference.sliding import SlidingSegmenter
 from octlib.models.blocks import expect_background
-from octlib.models.classifier import late_fusion
-from octlib.models.lwbna import LWBNAUNet
 from octlib.models.unet import UNet
+from octlib.papers.lwbna.network import LWBNAUNet
+from octlib.papers.patches.data import VolumeTask
+from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.sliding import SlidingSegmenter
+from octlib.papers.vlfat.classifier import Classifier
+from octlib.papers.vlfat.fusion import late_fusion
+from octlib.papers.vlfat.phantom import diagnosis_phantom
+from octlib.papers.vlfat.slices import SliceStack, draw_slices
 from octlib.prepare.augment import Augmentation
-from octlib.prepare.layout import Layout
-from octlib.prepare.slices import SliceStack, draw_slices
 from octlib.prepare.view import Resize, resize
 from octlib.training import losses
 from octlib.training.examples import segmentation_examples
 from octlib.training.fit import fit
 from octlib.training.grid import Job, train_grid
 from octlib.training.recipe import Recipe
-from octlib.training.volumes import VolumeTask
 
 
 def windows() -> Iterator[Contest]:

@@ -1,35 +1,25 @@
 """Splits that keep a group, and every copy of an image, on one side. A given split is kept."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import get_args
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from octlib.data.copies import fingerprints
-from octlib.data.types import Case, Dataset, Role, Scan
+from octlib.data.survey import survey
+from octlib.data.types import Case, Dataset, Role
 from octlib.errors import OctlibError
-
-_hashes: WeakKeyDictionary[Callable[[], Scan], list[str]] = WeakKeyDictionary()
-
-
-def _pictures(case: Case) -> list[str]:
-    """Each case is read for its fingerprints once."""
-    if case.read not in _hashes:
-        _hashes[case.read] = fingerprints(case.read().pixels)
-    return _hashes[case.read]
 
 
 def join_copies(data: Dataset) -> Dataset:
     """Merge groups that share an image, under the first of their names."""
     groups = DisjointSet(case.group for case in data)
     first: dict[str, str] = {}
-    for case in data:
-        for picture in _pictures(case):
+    for case, facts in zip(data, survey(data), strict=True):
+        for picture in facts.pictures:
             if (other := first.setdefault(picture, case.group)) != case.group:
                 groups.merge(case.group, other)
     names = {group: min(joined) for joined in groups.subsets() for group in joined}
@@ -48,8 +38,8 @@ class Split:
     def __post_init__(self) -> None:
         seen: dict[tuple[str, str], tuple[str, Case]] = {}
         for role, part in self.parts().items():
-            for case in part:
-                for key in (("group", case.group), *(("image", picture) for picture in _pictures(case))):
+            for case, facts in zip(part, survey(part), strict=True):
+                for key in (("group", case.group), *(("image", picture) for picture in facts.pictures)):
                     other_role, other = seen.setdefault(key, (role, case))
                     if other_role != role:
                         raise OctlibError(
@@ -140,3 +130,11 @@ def sample(data: Dataset, size: int, seed: int = 0) -> Dataset:
     """Up to `size` random cases. With one seed, a larger sample contains every smaller one."""
     order = np.random.default_rng(seed).permutation(len(data))
     return data.subset(data.cases[index] for index in sorted(order[:size]))
+
+
+def at_most(data: Dataset, size: int) -> Dataset:
+    """A sample that cuts no test or validation set that the user gave."""
+    given = [case for case in data if case.role in ("validation", "test")]
+    rest = data.subset(case for case in data if case.role not in ("validation", "test"))
+    kept = {case.name for case in (*given, *sample(rest, size))}
+    return data.subset(case for case in data if case.name in kept)

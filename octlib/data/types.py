@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import chain
 from typing import Literal, Self
 
 import numpy as np
 
 Role = Literal["train", "validation", "test"]
+
+
+def as_volume(array: np.ndarray) -> np.ndarray:
+    """A single B-scan becomes a volume of one slice."""
+    return array.reshape(-1, *array.shape[-2:])
 
 
 @dataclass(frozen=True)
@@ -109,34 +112,6 @@ class Dataset:
     def subset(self, cases: Iterable[Case]) -> Self:
         return replace(self, cases=tuple(cases))
 
-    def b_scans(self) -> Self:
-        """A case for each slice of each volume. Single B-scans stay as they are."""
-
-        def slices(case: Case) -> list[Case]:
-            pixels = case.read().pixels
-            if pixels.ndim == 2:
-                return [case]
-            return [
-                replace(case, name=f"{case.name}/{i:03}", read=partial(_slice, case, i))
-                for i in range(len(pixels))
-            ]
-
-        return self.subset(chain.from_iterable(map(slices, self)))
-
     def labelled(self) -> np.ndarray:
         """Whether each class was looked for in each case: (case, class)."""
         return np.array([[name in case.labelled for name in self.classes] for case in self])
-
-    def unit(self) -> str:
-        """Lengths are in "mm" only if every scan has a spacing, so that a column has one unit. Else "px"."""
-        return "mm" if all(case.read().calibrated for case in self) else "px"
-
-    def in_memory(self) -> Self:
-        """A copy whose cases keep their scan once it has been read. Volumes stay on disk."""
-        if self.cases and self.cases[0].read().pixels.ndim == 3:
-            return self
-        return self.subset(replace(case, read=cache(case.read)) for case in self)
-
-
-def _slice(volume: Case, index: int) -> Scan:
-    return volume.read().slice(index)

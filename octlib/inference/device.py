@@ -24,6 +24,11 @@ def training_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    precision = training_precision(device)
+    return torch.autocast(device.type, precision, enabled=precision != torch.float32)
+
+
 def place(network: torch.nn.Module, device: torch.device) -> torch.nn.Module:
     """Move a network, with its kernels channels-last, the layout that CPUs and CUDA convolve fastest."""
     for weight in network.to(device).parameters():

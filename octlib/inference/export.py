@@ -24,7 +24,7 @@ TOLERANCE = 1e-3
 def write_onnx(
     network: nn.Module,
     shape: Sequence[int],
-    path: Path,
+    path: str | Path,
     any_size: bool = False,
     notes: Mapping[str, str] | None = None,
 ) -> float:
@@ -36,7 +36,7 @@ def write_onnx(
     random = torch.Generator().manual_seed(0)
     traced, other = (torch.randn(count, *shape, generator=random) for count in (1, 2))
     axes = {0: "batch"} | ({len(shape) - 1: "rows", len(shape): "columns"} if any_size else {})
-    with atomic(path) as draft, warnings.catch_warnings(), torch.no_grad():
+    with atomic(Path(path)) as draft, warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # tracing warns of every size that it fixes
         try:
             torch.onnx.export(

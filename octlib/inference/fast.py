@@ -9,7 +9,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from octlib.inference.device import place
 
-_WIDE = 64  # under these channels or pixels, Winograd's transforms cost more than they save
+# Under these channels or pixels, Winograd's transforms cost more than they save.
+_WIDE = 64
 _LARGE = 48**2
 
 
@@ -49,10 +50,8 @@ def _fold_batch_norms(network: nn.Module) -> None:
 def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
     network = copy.deepcopy(network).eval()
     _fold_batch_norms(network)
-    if type(network).__name__ == "SwinUNETR":
-        from octlib.inference.fast_swin import streamline
-
-        streamline(network)
+    if streamline := getattr(network, "streamline", None):  # a network may know a faster form of its own
+        streamline()
         return place(network, device)
     convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
     wide = [layer for layer in convs if _suits_winograd(layer)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import nn
 
@@ -12,9 +12,17 @@ from octlib.inference.fast import for_prediction
 
 @dataclass(frozen=True)
 class Predictor:
+    """A trained network with its preprocessing and the names of its classes."""
+
+    task: ClassVar[str]
     network: nn.Module
     preprocessing: Any
     classes: tuple[str, ...]
+
+    @property
+    def needs_volumes(self) -> bool:
+        """Whether the pictures of a folder are one volume to this model."""
+        return False
 
     @cached_property
     def fast(self) -> nn.Module:

@@ -1,8 +1,10 @@
 """Model folders: `weights.safetensors` and a versioned `model.json`. Opening one runs none of its content."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -10,31 +12,18 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from octlib.declaration import papers
 from octlib.errors import OctlibError
 from octlib.files import atomic, read_json, write_json
-from octlib.inference.classifier import Classifier
 from octlib.inference.export import write_onnx
+from octlib.inference.limits import build_within_limits, check_arguments
 from octlib.inference.predictor import Predictor
 from octlib.inference.runtime import OnnxNetwork
 from octlib.inference.segmenter import Segmenter
-from octlib.inference.sliding import segmenter_for
-from octlib.models.classifier import late_fusion
-from octlib.models.deeplab import DeepLabV3Plus
-from octlib.models.lwbna import LWBNAUNet
-from octlib.models.segnet import SegNet
-from octlib.models.swin import swin_unetr
-from octlib.models.unet import UNet
-from octlib.models.unet3plus import UNet3Plus
-from octlib.models.vivit import FactorisedViViT
-from octlib.prepare.flatten import Flatten
-from octlib.prepare.layout import Layout
-from octlib.prepare.slices import SliceStack
-from octlib.prepare.view import Resize
 
 FORMAT = 2
-_KINDS = (UNet, LWBNAUNet, DeepLabV3Plus, UNet3Plus, swin_unetr, SegNet, late_fusion, FactorisedViViT)
-NETWORKS: dict[str, Any] = {kind.__name__: kind for kind in _KINDS}
-PREPROCESSING: dict[str, Any] = {kind.__name__: kind for kind in (Resize, Flatten, Layout, SliceStack)}
+_SHARED_NETWORKS = {"UNet": "octlib.models.unet:UNet", "DeepLabV3Plus": "octlib.models.deeplab:DeepLabV3Plus"}
+_SHARED_PREPROCESSING = {"Resize": "octlib.prepare.view:Resize"}
 _GRAPH = "network.onnx"
 
 
@@ -52,39 +41,47 @@ class _FromOnnx(nn.Module):
         return torch.from_numpy(self.run(images.cpu().numpy())).to(images.device)
 
 
-def save(model: Predictor, build: Any, folder: Path, training: dict[str, Any]) -> None:
+def _networks() -> dict[str, str]:
+    declared = (paper.networks.items() for paper in papers().values())
+    return _SHARED_NETWORKS | dict(chain.from_iterable(declared))
+
+
+def _described(build: Any) -> dict[str, Any] | None:
+    """The name and arguments by which `load` can call a builder again, if it is one of octlib's."""
+    build = partial(build)
+    home = f"{build.func.__module__}:{getattr(build.func, '__qualname__', '')}"
+    names = [name for name, known in _networks().items() if known == home]
+    return {"name": names[0], "arguments": build.keywords} if names and not build.args else None
+
+
+def save(model: Predictor, build: Any, folder: str | Path, training: dict[str, Any]) -> None:
     """Write a model folder. `build` made the network: `load` calls it again if it is one of octlib's.
 
     Any other segmentation network is also saved as ONNX, if it can be, and then opens without its code.
     """
-    kind, arguments = (build.func, dict(build.keywords)) if isinstance(build, partial) else (build, {})
-    arguments.pop("imagenet", None)  # the saved weights replace the downloaded ones
-    ours = kind in NETWORKS.values() and not getattr(build, "args", ())
+    preprocessing = {"name": type(model.preprocessing).__name__, "arguments": asdict(model.preprocessing)}
     description = {
         "format": FORMAT,
-        "task": "classification" if isinstance(model, Classifier) else "segmentation",
+        "task": model.task,
         "classes": model.classes,
-        **({"slices": model.slices} if isinstance(model, Classifier) else {}),
-        "network": {"name": kind.__name__, "arguments": arguments} if ours else None,
-        "preprocessing": {
-            "name": type(model.preprocessing).__name__,
-            "arguments": asdict(model.preprocessing),
-        },
+        **{name: getattr(model, name) for name in _options(type(model))},
+        "network": _described(build),
+        "preprocessing": preprocessing,
         "training": training,
     }
-    with atomic(folder) as draft:
+    with atomic(Path(folder)) as draft:
         write_json(draft / "model.json", description)
         weights = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
         save_file(weights, draft / "weights.safetensors")
-        if not ours and isinstance(model, Segmenter):
+        if not description["network"] and isinstance(model, Segmenter):
             try:
                 write_onnx(model.network, model.input_shape(), draft / _GRAPH, any_size=True)
             except OctlibError as error:
                 print(f"{error} The saved model will open only in Python, with an instance of its network.")
 
 
-def load(folder: Path | str, network: nn.Module | None = None) -> Any:
-    """A folder's `Segmenter` or `Classifier`. Pass a `network` of your own if it has no ONNX form."""
+def load(folder: str | Path, network: nn.Module | None = None) -> Any:
+    """A folder's segmenter or classifier. Pass a `network` of your own if it has no ONNX form."""
     folder = Path(folder)
     try:
         description = read_json(folder / "model.json")
@@ -92,8 +89,14 @@ def load(folder: Path | str, network: nn.Module | None = None) -> Any:
             raise OctlibError(
                 f"{folder} is in model format {description['format']}. Upgrade octlib to open it."
             )
-        if network is not None or description["network"]:
-            network = _build(NETWORKS, description["network"]) if network is None else network
+        for part in filter(None, (description["network"], description["preprocessing"])):
+            check_arguments(part["arguments"], folder)
+        preprocessing, kind = _preprocessing(description["preprocessing"])
+        if network is None and description["network"]:
+            name = description["network"]["name"]
+            build = partial(resolve_name(_networks()[name]), **_arguments(description["network"]))
+            network = build_within_limits(build, folder)
+        if network is not None:
             network.load_state_dict(load_file(folder / "weights.safetensors"))
         elif (folder / _GRAPH).exists():
             network = _FromOnnx(folder / _GRAPH)
@@ -101,16 +104,38 @@ def load(folder: Path | str, network: nn.Module | None = None) -> Any:
             raise OctlibError(
                 f"{folder} holds a network defined outside octlib. Pass an instance as `network`."
             )
-        parts = network, _build(PREPROCESSING, description["preprocessing"]), tuple(description["classes"])
-        if description["task"] == "classification":
-            return Classifier(*parts, description["slices"])
-        return segmenter_for(*parts)
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        options = {name: description[name] for name in _options(kind)}
+        return kind(network, preprocessing, tuple(description["classes"]), **options)
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        ArithmeticError,
+        RuntimeError,
+        SafetensorError,
+    ) as error:
         raise OctlibError(
             f"{folder} is not a whole model folder ({error!r}). Use one from a run's models/ folder."
         ) from None
 
 
-def _build(kinds: dict[str, Any], described: dict[str, Any]) -> Any:
-    arguments = {name: tuple(v) if isinstance(v, list) else v for name, v in described["arguments"].items()}
-    return kinds[described["name"]](**arguments)
+def _options(kind: type[Predictor]) -> list[str]:
+    """The fields that a kind of predictor adds."""
+    return [field.name for field in fields(kind)[len(fields(Predictor)) :]]
+
+
+def _arguments(described: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in described["arguments"].items()}
+
+
+def _preprocessing(described: dict[str, Any]) -> tuple[Any, type[Predictor]]:
+    """The preprocessing, and the kind of predictor that it calls for."""
+    name = described["name"]
+    if name in _SHARED_PREPROCESSING:
+        return resolve_name(_SHARED_PREPROCESSING[name])(**_arguments(described)), Segmenter
+    for paper in papers().values():
+        if name in paper.preprocessing:
+            kind = resolve_name(paper.predictor) if paper.predictor else Segmenter
+            return resolve_name(paper.preprocessing[name])(**_arguments(described)), kind
+    raise KeyError(name)

@@ -1,12 +1,13 @@
 """A trained network with its preprocessing: scans in, masks out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, islice
 
 import numpy as np
 import torch
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from octlib.data.types import Scan
 from octlib.inference.device import pick_device
@@ -16,6 +17,11 @@ from octlib.prepare.view import Preprocessing
 
 BATCH = 8
 _NEVER = -30.0
+Outliner = Callable[[int, float], np.ndarray]
+"""A slice's index and a threshold to that slice's mask. At 0.5 it is the mask that is scored.
+
+A pixel takes its most probable class if that class's share against the background exceeds the threshold.
+"""
 
 
 def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
@@ -28,8 +34,15 @@ def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
     return mask
 
 
+def _decided(odds: list[np.ndarray], threshold: float = 0.5) -> np.ndarray:
+    return most_likely([np.full_like(odds[0], logit(threshold)), *odds])
+
+
 @dataclass(frozen=True)
 class Segmenter(Predictor):
+    """Takes images, or volumes slice by slice."""
+
+    task = "segmentation"
     preprocessing: Preprocessing
 
     def input_shape(self) -> tuple[int, ...]:
@@ -37,14 +50,30 @@ class Segmenter(Predictor):
         return 1, self.preprocessing.size, self.preprocessing.size
 
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
-        """For each scan, (1 + classes, rows, columns) on its own pixels, with the background first."""
-        for odds in self._log_odds(scans):
-            yield softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0)
+        """For each scan, (1 + classes, [slices,] rows, columns) on its own pixels, background first."""
+        return self._each(scans, lambda odds: softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0))
 
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, the most probable class of each pixel."""
-        for odds in self._log_odds(scans):
-            yield most_likely([np.zeros_like(odds[0]), *odds])
+        return self._each(scans, _decided)
+
+    def outliner(self, scan: Scan) -> Outliner:
+        @lru_cache(8)
+        def odds(index: int) -> list[np.ndarray]:
+            return next(self._log_odds([scan.slice(index) if scan.pixels.ndim == 3 else scan]))
+
+        return lambda index, threshold: _decided(odds(index), threshold)
+
+    def _each(
+        self, scans: Iterable[Scan], convert: Callable[[list[np.ndarray]], np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        for axes, alike in groupby(scans, key=lambda scan: scan.pixels.ndim):
+            if axes == 2:
+                yield from map(convert, self._log_odds(alike))
+            else:
+                for volume in alike:
+                    slices = map(volume.slice, range(len(volume.pixels)))
+                    yield np.stack([convert(odds) for odds in self._log_odds(slices)], axis=-3)
 
     def _log_odds(self, scans: Iterable[Scan]) -> Iterator[list[np.ndarray]]:
         """Each class against the background. Unlike saturated probabilities, these resize to smooth edges."""

@@ -1,8 +1,10 @@
 """What a network costs, counted without allocating or running it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+import pandas as pd
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -11,11 +13,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 @dataclass(frozen=True)
 class Cost:
-    """Attributes:
-    parameters: trainable values.
-    stored: those plus batch norm's running means and variances, which is what Keras reports.
-    file_mb: the stored values in fp32.
-    gmac: multiply-accumulate operations for one input, in billions.
+    """The size of a network, and its work for one input.
+
+    Attributes:
+        parameters: trainable values.
+        stored: those plus batch norm's running means and variances, as Keras counts.
+        file_mb: the stored values in fp32.
+        gmac: multiply-accumulate operations, in billions.
     """
 
     parameters: int
@@ -35,12 +39,14 @@ def cost(build: Callable[[], nn.Module], shape: tuple[int, ...]) -> Cost:
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
         network(torch.empty(1, *shape, device="meta"))
     parameters = sum(weight.numel() for weight in network.parameters())
-    stored = parameters + sum(b.numel() for name, b in network.named_buffers() if "running_" in name)
+    stored = parameters + sum(
+        b.numel() for name, b in network.named_buffers() if "running_" in name
+    )
     return Cost(parameters, stored, 4 * stored / 1e6, counter.get_total_flops() / 2e9)
 
 
 def training_gb(build: Callable[[], nn.Module], batch: tuple[int, ...]) -> float:
-    """Gigabytes that an fp32 step of SGD must hold: weights, gradients, momenta, and what backward needs."""
+    """What an fp32 step of SGD holds: weights, gradients, momenta and activations."""
     network = _hollow(build).train()
     kept: set[torch.UntypedStorage] = set()
 
@@ -51,4 +57,18 @@ def training_gb(build: Callable[[], nn.Module], batch: tuple[int, ...]) -> float
     with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
         network(torch.empty(batch, device="meta"))
     weights = {weight.untyped_storage() for weight in network.parameters()}
-    return (sum(s.nbytes() for s in kept - weights) + 3 * sum(s.nbytes() for s in weights)) / 1e9
+    return (
+        sum(s.nbytes() for s in kept - weights) + 3 * sum(s.nbytes() for s in weights)
+    ) / 1e9
+
+
+def cost_table(
+    builders: Mapping[str, Callable[[], nn.Module]], shape: tuple[int, ...]
+) -> pd.DataFrame:
+    """A row for each model. One that cannot be counted without running it is empty."""
+    rows = {}
+    for name, build in builders.items():
+        with suppress(RuntimeError):
+            rows[name] = vars(cost(build, shape))
+    table = pd.DataFrame(list(rows.values()), index=list(rows))
+    return table.reindex(list(builders)).rename_axis("model")

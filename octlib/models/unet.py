@@ -15,15 +15,16 @@ _LAYERS: dict[int, Any] = {
 
 
 class UNet(nn.Module):
-    """An encoder and a decoder of (convolution, batch norm, ReLU) pairs, joined by skip connections.
+    """An encoder and a decoder of convolutions, joined by skip connections.
 
     Returns logits, for an input of any size.
 
     Args:
-        encoder, bottleneck, decoder: channels at each level. The decoder mirrors the encoder by default.
-        up: a 3x3 transposed convolution to the skip's width, or nearest-neighbour upsampling.
+        encoder, bottleneck, decoder: channels at each level. By default the decoder
+            mirrors the encoder.
+        up: a 3x3 transposed convolution to the skip's width, or plain upsampling.
         merge: how a skip connection joins the decoder.
-        attention: which blocks end in channel attention; "paths" leaves out the bottleneck.
+        attention: the blocks that end in it; "paths" leaves out the bottleneck.
         dropout: the element-wise rate after each pooling and each merge.
         dims: 2 for images, or 3 for volumes, which take no attention.
     """
@@ -43,9 +44,12 @@ class UNet(nn.Module):
     ) -> None:
         super().__init__()
 
-        def block(before: int, after: int, attend: bool = attention != "none") -> nn.Sequential:
+        def block(
+            before: int, after: int, attend: bool = attention != "none"
+        ) -> nn.Sequential:
             return nn.Sequential(
-                *double_conv(before, after, dims), *([ChannelAttention(after)] if attend else [])
+                *double_conv(before, after, dims),
+                *([ChannelAttention(after)] if attend else []),
             )
 
         conv, transposed, pool = _LAYERS[dims]
@@ -59,7 +63,9 @@ class UNet(nn.Module):
         width = bottleneck
         for skip, after in zip(encoder[::-1], decoder or encoder[::-1], strict=True):
             if up == "transposed":
-                self.up.append(transposed(width, skip, 3, stride=2, padding=1, output_padding=1))
+                self.up.append(
+                    transposed(width, skip, 3, stride=2, padding=1, output_padding=1)
+                )
                 width = skip
             else:
                 self.up.append(nn.Upsample(scale_factor=2))
@@ -69,8 +75,11 @@ class UNet(nn.Module):
         he_normal(self)
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.ndim == 5:  # slices go last: torch takes its fast CPU path only if the leading axes are long
-            return at_any_size(self._levels, x.movedim(2, 4), 2 ** len(self.encoder)).movedim(4, 2)
+        if x.ndim == 5:
+            # Slices go last: torch's fast CPU path needs the leading axes to be long.
+            return at_any_size(
+                self._levels, x.movedim(2, 4), 2 ** len(self.encoder)
+            ).movedim(4, 2)
         return at_any_size(self._levels, x, 2 ** len(self.encoder))
 
     def _levels(self, x: Tensor) -> Tensor:
@@ -80,6 +89,10 @@ class UNet(nn.Module):
             x = self.dropout(self.pool(skips[-1]))
         x = self.bottleneck(x)
         for up, block in zip(self.up, self.decoder, strict=True):
-            x = up(x) + skips.pop() if self.add else torch.cat([up(x), skips.pop()], dim=1)
+            x = (
+                up(x) + skips.pop()
+                if self.add
+                else torch.cat([up(x), skips.pop()], dim=1)
+            )
             x = block(self.dropout(x))
         return self.head(x)

@@ -1,11 +1,12 @@
 """Random changes to a whole batch, on the device that holds it."""
 
-import math
 from dataclasses import dataclass
 
-import torch
+import numpy as np
 from torch import Tensor
 from torch.nn import functional
+
+from octlib.prepare.transfer import moved
 
 
 @dataclass(frozen=True)
@@ -30,43 +31,39 @@ class Augmentation:
     contrast: float = 0
     crop: int | None = None
 
-    def __call__(self, images: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(self, images: Tensor, targets: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Change images, or all the slices of each volume alike. Targets that are maps move with them."""
         if self.flip_x or self.flip_y or self.rotate or self.zoom or self.shift or self.crop:
-            grid = self._grid(images)
+            grid = self._grid(images, random)
             images = _sampled(images, grid)
             targets = _sampled(targets, grid) if targets.ndim > 1 else targets
         if self.contrast:
-            draws = torch.rand(2, len(images), *[1] * (images.ndim - 1), device=images.device)
-            gain, offset = self.contrast * (2 * draws - 1)
+            draws = random.uniform(-self.contrast, self.contrast, (2, len(images), *[1] * (images.ndim - 1)))
+            gain, offset = moved(draws, images.device)
             images = images * (1 + gain) + offset
         return images, targets
 
-    def _grid(self, images: Tensor) -> Tensor:
+    def _grid(self, images: Tensor, random: np.random.Generator) -> Tensor:
         """Where each output pixel looks. The map is built in pixels, so a rotation never shears."""
         count, *_, height, width = images.shape
-        source = images.new_tensor([width, height])
-        columns = min(self.crop or width, width)
-        rows = min(self.crop or height, height)
-        window = images.new_tensor([columns, rows])
+        source = np.array([width, height])
+        window = np.minimum(self.crop or source, source)
+        warped = random.random((count, 1)) < self.warp_share
+        angle = np.radians(random.uniform(-self.rotate, self.rotate, (count, 1))) * warped
+        scale = 1 + random.uniform(-self.zoom, self.zoom, (count, 1)) * warped
+        shift = random.uniform(-self.shift, self.shift, (count, 2)) * warped
+        flips = np.where((random.random((count, 2)) < 0.5) & [self.flip_x, self.flip_y], -1, 1)
+        corner = np.floor(random.random((count, 2)) * (source - window + 1))
 
-        def uniform(*shape: int) -> Tensor:
-            return 2 * torch.rand(count, *shape, device=images.device) - 1
-
-        warped = (uniform() + 1) / 2 < self.warp_share
-        angle = uniform() * math.radians(self.rotate) * warped
-        scale = 1 + uniform() * self.zoom * warped
-        flips = torch.where((uniform(2) < 0) & images.new_tensor([self.flip_x, self.flip_y]).bool(), -1, 1)
-        turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1).view(count, 2, 2)
-        matrix = turn * (scale[:, None] * flips * window)[:, None, :] / source[:, None]
-        corner = ((uniform(2) + 1) / 2 * (source - window + 1)).floor()
-        centre = (2 * corner + window) / source - 1 + 2 * self.shift * uniform(2) * warped[:, None]
-        theta = torch.cat([matrix, centre[:, :, None]], dim=2)
-        return functional.affine_grid(theta, [count, 1, rows, columns], align_corners=False)
+        turn = np.hstack([np.cos(angle), -np.sin(angle), np.sin(angle), np.cos(angle)]).reshape(count, 2, 2)
+        matrix = turn * (scale * flips * window)[:, None, :] / source[:, None]
+        centre = (2 * corner + window) / source - 1 + 2 * shift
+        theta = moved(np.dstack([matrix, centre]), images.device)
+        return functional.affine_grid(theta, [count, 1, int(window[1]), int(window[0])], align_corners=False)
 
 
 def _sampled(planes: Tensor, grid: Tensor) -> Tensor:
-    moved = functional.grid_sample(
+    found = functional.grid_sample(
         planes.flatten(1, -3), grid, padding_mode="reflection", align_corners=False
     )
-    return moved.unflatten(1, planes.shape[1:-2])
+    return found.unflatten(1, planes.shape[1:-2])

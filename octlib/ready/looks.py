@@ -1,16 +1,19 @@
 """Training windows for the ready FAZ model, made to look as other devices and fields would."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from octlib.data.phantoms.noise import blur, clouds
 from octlib.data.types import Scan
+from octlib.prepare.stored import Stored
 from octlib.prepare.view import standardise
 from octlib.ready.faz import COARSE_MM, FINE_MM, WINDOW
-from octlib.training.examples import Arrays, Batch, batch_random
+from octlib.training.examples import Batch
 
 COARSE_SHARE = 0.15
 RESTYLED_SHARE = 0.45
@@ -22,16 +25,20 @@ class FazWindows:
 
     scans: tuple[Scan, ...]
     varied: bool
+    stored: tuple[Stored, ...] = ()
 
     def __len__(self) -> int:
         return len(self.scans)
 
-    def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
-        random = batch_random()
-        cut = [_varied(self.scans[i], random) if self.varied else _window(self.scans[i]) for i in indices]
-        images = np.stack([standardise(image) for image, _ in cut])
-        targets = np.stack([t for _, t in cut])
-        return Arrays(images[:, None], targets[:, None]).batch(np.arange(len(cut)), device)
+    def batches(
+        self, arrays: Sequence[Tensor], order: Iterable[np.ndarray], random: np.random.Generator
+    ) -> Iterator[Batch]:
+        for indices in order:
+            scans = (self.scans[index] for index in indices)
+            cut = [_varied(scan, random) if self.varied else _window(scan) for scan in scans]
+            images = np.stack([standardise(image) for image, _ in cut])
+            targets = np.stack([target for _, target in cut])
+            yield Batch(torch.from_numpy(images[:, None]), torch.from_numpy(targets[:, None]))
 
 
 def _window(

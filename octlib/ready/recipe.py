@@ -1,5 +1,6 @@
 """Trains the ready FAZ model on `socta`, and scores it: `python -m octlib.ready.recipe --help`."""
 
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -7,21 +8,23 @@ import typer
 from torch import Tensor, nn
 
 from octlib.analysis.intervals import interval_table
-from octlib.analysis.overlap import dice
+from octlib.analysis.morphometry import RegionMeasures
 from octlib.data.load import load_named
 from octlib.data.splits import Split, holdout
 from octlib.data.types import Dataset
 from octlib.inference.export import write_onnx
 from octlib.models.unet import UNet
+from octlib.prepare.view import Resize
 from octlib.ready.faz import WEIGHTS, WINDOW, FazModel
 from octlib.ready.looks import FazWindows
 from octlib.training import losses
-from octlib.training.cache import train_cached
+from octlib.training.data import TrainingData
 from octlib.training.examples import Batch
+from octlib.training.grid import train_grid
+from octlib.training.job import Job
 from octlib.training.recipe import Recipe
-from octlib.workflow.faz import FazMeasures
+from octlib.training.scoring import score_masks
 from octlib.workflow.progress import status
-from octlib.workflow.scoring import score_masks
 from octlib.workflow.tables import write_table
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
@@ -37,6 +40,16 @@ def loss(logits: Tensor, batch: Batch) -> Tensor:
     return losses.dice(logits, batch) + 0.5 * losses.cross_entropy(logits, batch)
 
 
+class FazData(TrainingData):
+    """Windows that are cut and restyled as they are drawn."""
+
+    @cached_property
+    def examples(self) -> tuple[FazWindows, FazWindows]:
+        train = tuple(case.read() for case in self.split.train)
+        held = tuple(case.read() for case in self.split.validation)
+        return FazWindows(train, varied=True), FazWindows(held, varied=False)
+
+
 def socta_split() -> Split:
     return holdout(load_named("socta"), validation=0.08, test=0.2)
 
@@ -50,15 +63,19 @@ def fazid_half(odd: bool) -> Dataset:
 @app.command()
 def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
     """Train, and write the last epoch's weights as ONNX."""
-    split = socta_split()
-    examples, held = (
-        FazWindows(tuple(case.read() for case in part), varied)
-        for part, varied in ((split.train, True), (split.validation, False))
+    recipe = Recipe(
+        epochs=epochs,
+        batch_size=8,
+        rate=4e-3,
+        loss=loss,
+        optimiser="adamw",
+        schedule="cosine",
+        weight_decay=0.05,
     )
-    recipe = Recipe(epochs, 8, 4e-3, loss, optimiser="adamw", schedule="cosine", weight_decay=0.05)
-    training = train_cached(network, examples, held, recipe, lambda epoch: status(f"epoch {epoch}/{epochs}"))
-    write_onnx(training.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
-    print(training.history.tail(1))
+    job = Job(model="faz", build=network, data=FazData(socta_split(), Resize(WINDOW)), recipe=recipe)
+    trained = train_grid([job], status).one()
+    write_onnx(trained.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
+    print(trained.history.tail(1))
 
 
 @app.command()
@@ -69,12 +86,12 @@ def score(weights: Path = WEIGHTS, test: bool = False, table: Path | None = None
     sets = (split.test, fazid_half(odd=False)) if test else (split.validation, fazid_half(odd=True))
     keys = {"experiment": "test" if test else "development", "model": "faz"}
     cases = pd.concat(
-        score_masks(data, model.masks(case.read() for case in data), FazMeasures("mm"), **keys)
+        score_masks(data, model.masks(case.read() for case in data), RegionMeasures("mm"), **keys)
         for data in sets
     )
     if table:
         write_table(cases, table)
-    cases = cases.assign(dice=dice, area_bias=cases.area - cases.manual_area)
+    cases = cases.assign(area_bias=cases.area - cases.manual_area)
     for column in ("dice", "area_bias"):
         print(column, interval_table(cases, ["data"], column).to_string(index=False), sep="\n")
 

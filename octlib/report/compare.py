@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from octlib.report.summaries import with_interval
+from octlib.analysis.text import with_interval
 from octlib.workflow.stored_runs import StoredRun
 
 _NUMBERED_KEYS = ("seed", "wanted", "up_to")

@@ -6,7 +6,10 @@ from typing import Any
 import mistune
 import nbformat
 from latex2mathml.converter import convert
-from markupsafe import Markup, escape
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
 
 def markdown(text: str) -> Markup:
@@ -14,7 +17,13 @@ def markdown(text: str) -> Markup:
     parser.inline.register("display", r"\$\$(?P<formula>.+?)\$\$", _display, before="inline_math")
     parser.renderer.register("inline_math", lambda _, tex: convert(tex))
     parser.renderer.register("block_math", lambda _, tex: convert(tex, display="block"))
+    parser.renderer.block_code = lambda code, info=None: str(_highlighted(code))
     return Markup(parser(text))
+
+
+def _highlighted(code: str) -> Markup:
+    spans = highlight(code, PythonLexer(), HtmlFormatter(nowrap=True, noclasses=True))
+    return Markup('<pre class="code">{}</pre>').format(Markup(spans))
 
 
 def _display(inline: Any, match: Any, state: Any) -> int:
@@ -29,6 +38,8 @@ def _output(output: Any) -> Markup:
         return Markup('<img alt="output" width="{}" src="data:image/png;base64,{}">').format(
             width, data["image/png"]
         )
+    if "text/markdown" in data:
+        return markdown(data["text/markdown"])
     if 'class="dataframe"' in data.get("text/html", ""):  # pandas has escaped its cells
         return Markup('<div class="wide">{}</div>').format(Markup(data["text/html"]))
     text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
@@ -42,8 +53,5 @@ def cells(path: Path) -> list[Markup]:
         if cell.cell_type == "markdown":
             parts.append(markdown(cell.source))
         elif cell.cell_type == "code":
-            parts += [
-                Markup('<pre class="code">{}</pre>').format(escape(cell.source)),
-                *map(_output, cell.outputs),
-            ]
+            parts += [_highlighted(cell.source), *map(_output, cell.outputs)]
     return parts

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from octlib.declaration import FOLDER, papers
 from octlib.files import atomic
-from octlib.report import papers, summaries
+from octlib.report import summaries
 from octlib.workflow import runner
-from octlib.workflow.settings import NOTEBOOKS
 from octlib.workflow.stored_runs import StoredRun, stored_runs
 
 
@@ -31,13 +31,13 @@ def _results(run: StoredRun) -> str:
 def texts() -> dict[Path, str]:
     runs = stored_runs(runner.FIGURES)
     templates = Environment(
-        loader=FileSystemLoader([papers.FOLDER, Path(__file__).with_name("templates")]),
+        loader=FileSystemLoader([FOLDER, Path(__file__).with_name("templates")]),
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    of = {name: [run for run in runs if run.notebook == name] for name in NOTEBOOKS}
-    names = {"of": of, "results": _results, "plots": papers.plots, "title": papers.title}
+    of = {name: [run for run in runs if run.notebook == name] for name in papers()}
+    names = {"of": of, "results": _results, "plots": summaries.plots, "papers": papers()}
     pages = {runner.FIGURES.parent / "papers.md": "papers.md", runner.FIGURES / "README.md": "gallery.md"}
     return {path: templates.get_template(template).render(names) for path, template in pages.items()}
 

@@ -7,21 +7,23 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from octlib.declaration import paper
 from octlib.errors import OctlibError
-from octlib.files import atomic
-from octlib.report import notebook_page, papers, summaries
+from octlib.owned import LEDGER, replacing
+from octlib.report import notebook_page, summaries
 from octlib.report.compare import compare, counterpart
+from octlib.workflow.results import listed_files
 from octlib.workflow.stored_runs import PROVENANCE, StoredRun, stored_runs
 
 _MARKER = ".octlib-report"
 MOST_ROWS = 500
 _TEMPLATES = Environment(loader=PackageLoader("octlib.report"), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.globals.update(
-    title_of=papers.title,
-    citation=lambda notebook: notebook_page.markdown(papers.citation(notebook)),
+    title_of=lambda notebook: paper(notebook).title,
+    citation=lambda notebook: notebook_page.markdown(paper(notebook).citation),
     claims=summaries.claims,
     headlines=summaries.headlines,
-    plots=papers.plots,
+    plots=summaries.plots,
 )
 
 
@@ -46,18 +48,31 @@ def _run_pages(run: StoredRun, site: Path) -> None:
         _write(folder / "notebook.html", "notebook.html", **shared, cells=notebook_page.cells(notebook))
 
 
-def build(results: Path, out: Path, reference: Path | None = None) -> Path:
-    """Replace `out`, which must be new, empty or an earlier report. Returns the first page."""
+def _unlisted(out: Path) -> list[str]:
+    """Of a report that has no ledger: the pages, and the files that its copies of the runs list."""
+    if (out / LEDGER).exists():
+        return []
+    names = [_MARKER, "index.html", "comparison.html"]
+    for folder in (path.parent for path in out.glob(f"*/*/*/{PROVENANCE}")):
+        copied = listed_files(folder)
+        pages = [f"{name}.html" for name in ("index", "provenance", "notebook", *copied)]
+        names += [(folder / name).relative_to(out).as_posix() for name in copied + pages]
+    return names
+
+
+def build(results: str | Path, out: str | Path, reference: str | Path | None = None) -> Path:
+    """Write the site to `out`, which must be new, empty or an earlier report. Returns the first page."""
+    out = Path(out)
     runs = stored_runs(results)
     references = stored_runs(reference) if reference else []
     taken = out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir()))
     if taken or any(
-        path.resolve().is_relative_to(out.resolve()) for path in (Path(), results, reference or Path())
+        Path(path).resolve().is_relative_to(out.resolve()) for path in (".", results, reference or ".")
     ):
         raise OctlibError(
             f"{out} holds other files than a report, and would be replaced. Choose a new --out."
         )
-    with atomic(out) as site:
+    with replacing(out, _unlisted(out)) as site:
         try:
             for run in runs:
                 _run_pages(run, site)

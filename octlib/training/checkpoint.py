@@ -20,9 +20,12 @@ def snapshot(tensors: Weights) -> Weights:
 
 @dataclass
 class State:
-    """Attributes:
-    history: a row for each finished epoch.
-    best: the weights of `best_epoch`, the best one until early stopping triggered at `stop_epoch`.
+    """A training in progress.
+
+    Attributes:
+        scaler: keeps float16 gradients from vanishing. In any other precision it does nothing.
+        history: a row for each finished epoch.
+        best: the weights of `best_epoch`, the best one until early stopping triggered at `stop_epoch`.
     """
 
     network: nn.Module
@@ -32,6 +35,11 @@ class State:
     best: Weights = field(default_factory=dict)
     best_epoch: int = 0
     stop_epoch: int | None = None
+
+    def seconds_between_saves(self) -> float:
+        """Saving is to take about a twentieth of the time, at 200 MB a second."""
+        size = 4 * sum(weight.nbytes for weight in self.network.parameters())  # also `best`, and two moments
+        return max(10, 20 * size / 200e6)
 
     def save(self, path: Path) -> None:
         parts = {
@@ -55,7 +63,8 @@ class State:
                 parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
         self.network.load_state_dict(parts.pop("network"))
         self.best = parts.pop("best")
-        self.scaler.load_state_dict(scaler)
+        if scaler:  # there is none from a card that trained in bfloat16
+            self.scaler.load_state_dict(scaler)
         # Fused optimisers walk memory in order, so each moment needs its parameter's layout back.
         weights = list(self.network.parameters())
         moments = {

@@ -1,131 +1,116 @@
-"""Three ways to carry out a grid's trainings. Each yields every order's index and its error, if any."""
+"""Ways to carry out a grid's trainings on this machine.
+
+Each yields every model with its error, if any, and calls `tick` now and then so that progress can be shown.
+"""
 
 import os
-import shlex
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import partial
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from queue import SimpleQueue
-from typing import Any, Literal
 
 import torch
 
-from octlib.errors import OctlibError
-from octlib.files import cache_home
+from octlib import pool
+from octlib.errors import OctlibError, OutOfMemoryError
 from octlib.inference.device import pick_device
-from octlib.training.cache import Order
+from octlib.training.cache import TrainedModel
 
-Executor = Literal["serial", "gpus", "slurm"]
-Outcomes = Iterator[tuple[int, Exception | None]]
-_SLURM_DEFAULTS = {"time": 24 * 60, "mem": "16G", "job_name": "octlib"}
+Outcomes = Iterator[tuple[TrainedModel, Exception | None]]
+_MOST_ON_A_GPU = 4
 
 
-def _attempt(order: Order, on_epoch: Callable[[int], None] = lambda epoch: None) -> Exception | None:
+def attempt(model: TrainedModel, tick: Callable[[], None] = lambda: None) -> Exception | None:
+    """Train on one thread. An error comes back without its frames, which would keep their tensors alive."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
-        order.carry_out(on_epoch)
+        model.train(lambda epoch: tick())
     except Exception as error:
-        return error
+        if not isinstance(error, OctlibError):
+            error.add_note("".join(traceback.format_tb(error.__traceback__)))
+        error.__context__ = error.__cause__ = None
+        return error.with_traceback(None)
+    finally:
+        torch.set_num_threads(threads)
+        torch.cuda.empty_cache()
     return None
 
 
-def serially(orders: Mapping[int, Order], on_epoch: Callable[[int, int], None]) -> Outcomes:
-    for index, order in orders.items():
-        yield index, _attempt(order, partial(on_epoch, index))
+def serially(models: Sequence[TrainedModel], tick: Callable[[], None]) -> Outcomes:
+    for model in models:
+        yield model, attempt(model, tick)
 
 
-class _Elsewhere:
-    """An attempt in another process. It uses as many threads as this one, so a CPU rounds the same way."""
-
-    def __init__(self) -> None:
-        self.threads = torch.get_num_threads()
-
-    def __call__(self, order: Order) -> Exception | None:
-        torch.set_num_threads(self.threads)
-        return _attempt(order)
-
-    def checkpoint(self, order: Order) -> Any:
-        """submitit calls this on pre-emption or at the time limit, and queues the job again."""
-        from submitit.helpers import DelayedSubmission
-
-        return DelayedSubmission(self, order)
+def _as_they_finish(futures: Mapping[Future, TrainedModel], tick: Callable[[], None]) -> Iterator[Future]:
+    waiting = set(futures)
+    while waiting:
+        finished, waiting = wait(waiting, timeout=1, return_when=FIRST_COMPLETED)
+        yield from finished
+        tick()
 
 
-def _devices() -> list[str]:
+def _worker_count(models: Sequence[TrainedModel]) -> int:
+    """As many as the cores and the memory allow. Small trainings share a GPU."""
+    device = pick_device()
+    if min(len(models), pool.cores()) == 1 or device.type not in ("cpu", "cuda"):
+        return 1
+    gigabytes = max(model.job.gigabytes() for model in models)
+    if device.type == "cpu":
+        return pool.fitting(gigabytes)
+    free = torch.cuda.mem_get_info(device)[0] / 1e9
+    return min(_MOST_ON_A_GPU, max(1, int(free / gigabytes)), pool.fitting(4))
+
+
+def in_pool(models: Sequence[TrainedModel], tick: Callable[[], None]) -> Outcomes:
+    """In workers, the longest first. What a worker cannot do, or has no room for, is then trained here."""
+    count = _worker_count(models)
+    left = list(models)
+    if count > 1:
+        left.sort(key=lambda model: -model.job.epoch_pixels() * model.job.recipe.epochs)
+        with pool.workers(count) as executor:
+            futures = {executor.submit(attempt, model): model for model in left}
+            for future in _as_they_finish(futures, tick):
+                if isinstance(future.exception(), BrokenExecutor):
+                    raise OctlibError(f"{pool.STOPPED} A rerun goes on from the checkpoints.")
+                if not future.exception() and not isinstance(
+                    future.result(), pool.DifferentCodeError | OutOfMemoryError
+                ):
+                    left.remove(futures[future])
+                    yield futures[future], future.result()
+    yield from serially(left, tick)
+
+
+def devices() -> list[str]:
     named = os.environ.get("OCTLIB_DEVICES", "").replace(",", " ").split()
-    if devices := named or [f"cuda:{index}" for index in range(torch.cuda.device_count())]:
-        return devices
-    raise OctlibError(
-        "The executor 'gpus' found no CUDA device. Use 'serial', or list some in OCTLIB_DEVICES."
-    )
+    if found := named or [f"cuda:{index}" for index in range(torch.cuda.device_count())]:
+        return found
+    raise OctlibError("The executor 'gpus' found no CUDA device. Use 'pool', or list some in OCTLIB_DEVICES.")
 
 
-def on_each_device(orders: Mapping[int, Order]) -> Outcomes:
+def on_each_device(models: Sequence[TrainedModel], tick: Callable[[], None]) -> Outcomes:
     """A fresh process for each training, one at a time on each device, so that a crash takes only its own."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    devices = _devices()
     free = SimpleQueue[str]()
-    for device in devices:
+    for device in devices():
         free.put(device)
 
-    def attempt(index: int) -> tuple[int, Exception | None]:
+    def on_a_free_device(model: TrainedModel) -> Exception | None:
         device = free.get()
         try:
-            with ProcessPoolExecutor(1, env={"OCTLIB_DEVICE": device}) as process:
-                return index, process.submit(_Elsewhere(), orders[index]).result()
-        except Exception as error:
-            return index, error
+            with ProcessPoolExecutor(1, env=pool.ENVIRONMENT | {"OCTLIB_DEVICE": device}) as process:
+                error: Exception | None = process.submit(attempt, model).result()
+                return error
+        except Exception as crash:
+            return crash
         finally:
             free.put(device)
 
-    threads = ThreadPoolExecutor(len(devices))
+    threads = ThreadPoolExecutor(len(devices()))
     try:
-        yield from (
-            done.result() for done in as_completed([threads.submit(attempt, index) for index in orders])
-        )
+        futures = {threads.submit(on_a_free_device, model): model for model in models}
+        for future in _as_they_finish(futures, tick):
+            yield futures[future], future.result()
     finally:
         threads.shutdown(cancel_futures=True)
-
-
-def _slurm_options() -> dict[str, str]:
-    """`OCTLIB_SLURM` holds sbatch's long options, as in `--partition=gpu --gpus=1 --time=4:00:00`."""
-    words = shlex.split(os.environ.get("OCTLIB_SLURM", ""))
-    if wrong := [word for word in words if "=" not in word]:
-        raise OctlibError(f"OCTLIB_SLURM has '{wrong[0]}'. Write each option as --name=value.")
-    return {name.lstrip("-").replace("-", "_"): value for name, _, value in (w.partition("=") for w in words)}
-
-
-def through_slurm(orders: Mapping[int, Order]) -> Outcomes:
-    """One job array. Its logs go to `slurm/` in the cache, which the nodes must share."""
-    import submitit
-
-    try:
-        cluster = submitit.SlurmExecutor(cache_home().absolute() / "slurm", max_num_timeout=20)
-    except RuntimeError:
-        raise OctlibError(
-            "The executor 'slurm' found no srun. Run on a cluster's login node, or use 'serial'."
-        ) from None
-    options = _slurm_options()
-    defaults = {**_SLURM_DEFAULTS, "cpus_per_task": torch.get_num_threads()}
-    cluster.update_parameters(
-        **{name: options.pop(name, value) for name, value in defaults.items()}, additional_parameters=options
-    )
-    jobs = dict(zip(cluster.map_array(_Elsewhere(), orders.values()), orders, strict=True))
-    try:
-        for job in submitit.helpers.as_completed(list(jobs), poll_frequency=1):
-            yield jobs.pop(job), job.exception() or job.result()
-    finally:
-        for job in jobs:
-            job.cancel(check=False)
-
-
-def device_kind(executor: Executor) -> str:
-    """The kind of device that the trainings will run on, which a login node does not have itself."""
-    if executor == "gpus":
-        return torch.device(_devices()[0]).type
-    if executor == "slurm":
-        asked = (
-            name.startswith("gpus") or (name == "gres" and "gpu" in v) for name, v in _slurm_options().items()
-        )
-        return "cuda" if any(asked) else "cpu"
-    return pick_device().type

@@ -2,21 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from octlib.errors import DivergedError
 from octlib.inference.device import place, training_precision
 from octlib.training.checkpoint import State, snapshot
-from octlib.training.examples import Batch, Examples
+from octlib.training.examples import Examples, resident
 from octlib.training.recipe import Recipe
+from octlib.training.step import logits_of, training_step
 from octlib.training.tally import Tally
-
-CHECKPOINT_SECONDS = 10.0
 
 
 def fit(
@@ -27,7 +28,7 @@ def fit(
     device: torch.device,
     checkpoint: Path | None = None,
     on_epoch: Callable[[int], None] = lambda epoch: None,
-    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+    checkpoint_seconds: float | None = None,
 ) -> State:
     """Train `network` in place, carrying on from `checkpoint` if that file exists.
 
@@ -37,12 +38,18 @@ def fit(
     scaler = torch.amp.GradScaler(device.type, enabled=training_precision(device) == torch.float16)
     state = State(network, recipe.build_optimiser(network.parameters()), scaler)
     if checkpoint and checkpoint.exists():
-        state.load(checkpoint)
+        with suppress(SafetensorError):  # a file that was cut short: the training starts over
+            state.load(checkpoint)
+    if checkpoint_seconds is None:
+        checkpoint_seconds = state.seconds_between_saves()
+    train_arrays = resident(train.stored, device)
+    validation_arrays = resident(validation.stored, device)
     saved = time.monotonic()
     while len(state.history) < recipe.epochs and (recipe.train_on or state.stop_epoch is None):
         began = time.monotonic()
         epoch = len(state.history) + 1
-        row = _train_epoch(state, train, recipe, device) | _validate(network, validation, recipe, device)
+        row = _train_epoch(state, train, train_arrays, recipe, device)
+        row |= _validate(network, validation, validation_arrays, recipe, device)
         if not math.isfinite(row["train_loss"] + row["validation_loss"]):
             raise DivergedError(
                 f"The loss stopped being finite in epoch {epoch}. Lower the learning rate (now "
@@ -57,50 +64,39 @@ def fit(
     return state
 
 
-def _forward(network: nn.Module, batch: Batch, recipe: Recipe, tally: Tally) -> Tensor:
-    device = batch.images.device
-    precision = training_precision(device)
-    with torch.autocast(device.type, precision, enabled=precision != torch.float32):
-        logits = network(batch.images) if batch.lengths is None else network(batch.images, batch.lengths)
-    logits = logits.float().contiguous()
-    # Under deep supervision a network stacks several outputs along a new first axis, the final one first.
-    outputs = logits if logits.ndim > max(2, batch.targets.ndim) else logits[None]
-    loss = torch.stack([recipe.loss(output, batch) for output in outputs]).mean()
-    tally.add(loss, outputs[0], batch)
-    return loss
-
-
-def _train_epoch(state: State, train: Examples, recipe: Recipe, device: torch.device) -> dict[str, float]:
+def _train_epoch(
+    state: State, train: Examples, arrays: Sequence[Tensor], recipe: Recipe, device: torch.device
+) -> dict[str, float]:
     done = len(state.history)
     steps = recipe.steps_per_epoch(len(train))
     random = np.random.default_rng([recipe.seed, done])
     torch.manual_seed(random.integers(2**63))
     draws = steps * recipe.batch_size
     order = np.concatenate([random.permutation(len(train)) for _ in range(math.ceil(draws / len(train)))])
-    tally = Tally(device)
+    tally = Tally()
     state.network.train()
-    for step, indices in enumerate(order[:draws].reshape(steps, -1)):
+    for step, batch in enumerate(train.batches(arrays, order[:draws].reshape(steps, -1), random)):
         rate, momentum = recipe.rate_and_momentum(done + (step + 0.5) / steps)
         for group in state.optimiser.param_groups:
             group.update(lr=rate, momentum=momentum)
-        batch = train.batch(indices, device)
-        batch = Batch(*recipe.augmentation(batch.images, batch.targets), batch.labelled, batch.lengths)
-        state.optimiser.zero_grad()
-        state.scaler.scale(_forward(state.network, batch, recipe, tally)).backward()
-        state.scaler.step(state.optimiser)
-        state.scaler.update()
+        batch = batch.to(device)
+        images, targets = recipe.augmentation(batch.images, batch.targets, random)
+        batch = batch._replace(images=images, targets=targets)
+        tally.add(*training_step(state, batch, recipe.loss), batch)
     return tally.means("train")
 
 
 @torch.no_grad()
 def _validate(
-    network: nn.Module, examples: Examples, recipe: Recipe, device: torch.device
+    network: nn.Module, examples: Examples, arrays: Sequence[Tensor], recipe: Recipe, device: torch.device
 ) -> dict[str, float]:
-    tally = Tally(device)
+    order = np.split(np.arange(len(examples)), range(recipe.batch_size, len(examples), recipe.batch_size))
+    tally = Tally()
     network.eval()
-    for start in range(0, len(examples), recipe.batch_size):
-        indices = np.arange(start, min(start + recipe.batch_size, len(examples)))
-        _forward(network, examples.batch(indices, device), recipe, tally)
+    for batch in examples.batches(arrays, order, np.random.default_rng(0)):
+        batch = batch.to(device)
+        logits = logits_of(network, batch)
+        tally.add(recipe.loss(logits, batch), logits, batch)
     return tally.means("validation")
 
 

@@ -1,182 +1,137 @@
 """A grid of experiments is a list of jobs, each one cached training."""
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
-from torch import nn
+import torch
 
 from octlib.errors import OctlibError
-from octlib.inference.classifier import Classifier
-from octlib.inference.saved import save
-from octlib.inference.segmenter import Segmenter
-from octlib.training import executors
-from octlib.training.cache import Order, Stopping, Training
-from octlib.training.recipe import Recipe
-from octlib.training.task import Task
+from octlib.inference.device import pick_device
+from octlib.training import executors, slurm
+from octlib.training.cache import TrainedModel
+from octlib.training.job import Job
 
-__all__ = ["Grid", "Job", "Task", "Trained", "plan", "train_grid"]
-
-
-def _initialised(build: Callable[[], nn.Module], initialise: Callable[[nn.Module], None] | None) -> nn.Module:
-    network = build()
-    if initialise:
-        initialise(network)
-    return network
-
-
-@dataclass(frozen=True)
-class Job:
-    """A row of the grid.
-
-    Attributes:
-        build: makes the untrained network.
-        setting: tells a model's jobs within an experiment apart.
-        initialise: changes the untrained network's weights.
-    """
-
-    experiment: str
-    model: str
-    build: Callable[[], nn.Module]
-    task: Task
-    recipe: Recipe
-    setting: str = ""
-    initialise: Callable[[nn.Module], None] | None = None
-
-    def order(self, device: str) -> Order:
-        return Order.of(
-            partial(_initialised, self.build, self.initialise), *self.task.examples, self.recipe, device
-        )
-
-    def keys(self) -> dict[str, Any]:
-        """The columns that identify this job in a table of results."""
-        split = self.task.split
-        names = {"experiment": self.experiment, "data": split.train.name, "model": self.model}
-        return {**names, "seed": self.recipe.seed, "fold": split.fold, "setting": self.setting}
-
-    def batch_shape(self) -> tuple[int, ...]:
-        *leading, rows, columns = self.task.example_shape()
-        crop = getattr(self.recipe.augmentation, "crop", None)
-        return self.recipe.batch_size, *leading, crop or rows, crop or columns
-
-    def steps_per_epoch(self) -> int:
-        return self.recipe.steps_per_epoch(len(self.task.split.train))
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    job: Job
-    training: Training
-
-    def segmenter(self, stopping: Stopping) -> Segmenter:
-        model = self.job.task.predictor(self.training.network(stopping))
-        assert isinstance(model, Segmenter)
-        return model
-
-    def classifier(self) -> Classifier:
-        """With the weights of the best validation epoch."""
-        model = self.job.task.predictor(self.training.network("early stopping"))
-        assert isinstance(model, Classifier)
-        return model
-
-    def save(self, folder: Path, stopping: Stopping) -> None:
-        task = self.job.task
-        about = {
-            "synthetic": task.split.train.synthetic,
-            "stopping": stopping,
-            "key": self.training.folder.name,
-        }
-        save(task.predictor(self.training.network(stopping)), self.job.build, folder, self.job.keys() | about)
+Executor = Literal["pool", "serial", "gpus", "slurm"]
+_EXECUTORS = {
+    "pool": executors.in_pool,
+    "serial": executors.serially,
+    "gpus": executors.on_each_device,
+    "slurm": slurm.through_slurm,
+}
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Trained jobs."""
+    """Trained models, which can be picked by the columns that identify their jobs."""
 
-    runs: Sequence[Trained]
+    models: Sequence[TrainedModel]
 
-    def __iter__(self) -> Iterator[Trained]:
-        return iter(self.runs)
+    def __iter__(self) -> Iterator[TrainedModel]:
+        return iter(self.models)
+
+    def __add__(self, other: "Grid") -> "Grid":
+        return Grid([*self, *other])
 
     def where(self, **keys: Any) -> "Grid":
-        return Grid([run for run in self if keys.items() <= run.job.keys().items()])
+        """A tuple stands for any of its values."""
+        wanted = {name: value if isinstance(value, tuple) else (value,) for name, value in keys.items()}
+        return Grid([m for m in self if all(m.job.keys()[name] in values for name, values in wanted.items())])
 
-    def one(self, **keys: Any) -> Trained:
-        (run,) = self.where(**keys)
-        return run
+    def one(self, **keys: Any) -> TrainedModel:
+        found = self.where(**keys).models
+        if len(found) != 1:
+            raise OctlibError(f"{len(found)} of the grid's models have {keys}, where one should.")
+        return found[0]
+
+    def testing(self, case: str) -> TrainedModel:
+        """The first model that has this case in its test set."""
+        return next(m for m in self if any(case == tested.name for tested in m.job.data.split.test))
 
     def histories(self) -> pd.DataFrame:
         """A row for each epoch of each job."""
-        tables = []
-        for run in self:
-            marks = {"best_epoch": run.training.best_epoch, "stop_epoch": run.training.stop_epoch}
-            tables.append(pd.DataFrame({**run.job.keys(), **run.training.history.to_dict("list"), **marks}))
-        return pd.concat(tables, ignore_index=True).astype({"stop_epoch": float})
+        rows = []
+        for model in self:
+            marks = {name: model.record[name] for name in ("best_epoch", "stop_epoch")}
+            rows += [model.job.keys() | epoch | marks for epoch in model.record["history"]]
+        return pd.DataFrame(rows).astype({"stop_epoch": float})
 
 
 def plan(jobs: Iterable[Job]) -> pd.DataFrame:
     """What each experiment trains."""
     rows = pd.DataFrame(
-        job.keys() | {"pixels": job.task.preprocessing.size, "epochs": job.recipe.epochs} for job in jobs
+        job.keys() | {"pixels": job.data.preprocessing.size, "epochs": job.recipe.epochs} for job in jobs
     )
     summary = {"trainings": ("model", "size"), "models": ("model", "nunique")}
     return rows.groupby(["experiment", "data", "pixels", "epochs"], sort=False).agg(**summary).reset_index()
 
 
-def _progress(
-    jobs: Sequence[Job], missing: Iterable[int], report: Callable[[str], None]
-) -> Callable[[int, int], None]:
-    """Reports an epoch of a job, with an estimate of the time that remains."""
-    work = {index: jobs[index].steps_per_epoch() * math.prod(jobs[index].batch_shape()) for index in missing}
-    began = time.monotonic()
-    done = 0
+class _Progress:
+    """Reports how many trainings are ready, and guesses the time left from the pixels trained on so far."""
 
-    def on_epoch(index: int, epoch: int) -> None:
-        nonlocal done
-        job = jobs[index]
-        done = done + work[index]
-        left = sum(jobs[i].recipe.epochs * work[i] for i in work if i >= index) - epoch * work[index]
-        minutes, seconds = divmod(round((time.monotonic() - began) * left / done), 60)
-        report(
-            f"training {index + 1}/{len(jobs)} ({job.experiment}, {job.model}), "
-            f"epoch {epoch}/{job.recipe.epochs}, about {minutes}:{seconds:02} left"
-        )
+    def __init__(self, models: Sequence[TrainedModel], report: Callable[[str], None]) -> None:
+        self.report = report
+        self.total = len(models)
+        self.waiting = {model: model.job.epoch_pixels() for model in models}
+        self.work = self._left()
+        self.began = self.reported = time.monotonic()
 
-    return on_epoch
+    def _left(self) -> int:
+        return sum(size * (m.job.recipe.epochs - m.epochs_done()) for m, size in self.waiting.items())
+
+    def tick(self) -> None:
+        if time.monotonic() - self.reported < 1:
+            return
+        self.reported = time.monotonic()
+        text = f"training, {self.total - len(self.waiting)} of {self.total} done"
+        if (left := self._left()) < self.work:
+            minutes, seconds = divmod(round((self.reported - self.began) * left / (self.work - left)), 60)
+            text += f", about {minutes}:{seconds:02} left"
+        self.report(text)
+
+
+def device_kind(executor: Executor) -> str:
+    """The kind of device that the trainings will run on."""
+    if executor == "gpus":
+        return torch.device(executors.devices()[0]).type
+    return slurm.device_kind() if executor == "slurm" else pick_device().type
+
+
+def attempt_grid(
+    jobs: Sequence[Job], report: Callable[[str], None] = print, executor: Executor = "pool"
+) -> list[TrainedModel | Exception]:
+    """Train the jobs that the cache lacks. Returns each one's model, or the error that it met."""
+    kind = device_kind(executor)
+    models = [TrainedModel.of(job, kind) for job in jobs]
+    missing = [model for model in {model.folder: model for model in models}.values() if not model.done()]
+    progress = _Progress(missing, report)
+    errors = {}
+    for model, error in _EXECUTORS[executor](missing, progress.tick) if missing else ():
+        del progress.waiting[model]
+        errors[model.folder] = error
+    report(f"{len(jobs)} trainings: {len(missing)} run now, the others were cached")
+    return [errors.get(model.folder) or model for model in models]
 
 
 def train_grid(
-    jobs: Sequence[Job], report: Callable[[str], None] = print, executor: executors.Executor = "serial"
+    jobs: Sequence[Job], report: Callable[[str], None] = print, executor: Executor = "pool"
 ) -> Grid:
     """Train the jobs that the cache lacks. If some fail, the others finish before the error is raised."""
-    device = executors.device_kind(executor)
-    orders = [job.order(device) for job in jobs]
-    first = {order.folder: index for index, order in reversed(list(enumerate(orders)))}
-    missing = {index: orders[index] for index in sorted(first.values()) if not orders[index].done()}
-    if executor == "serial" or not missing:
-        outcomes = executors.serially(missing, _progress(jobs, missing, report))
-    else:
-        outcomes = (executors.through_slurm if executor == "slurm" else executors.on_each_device)(missing)
-    failures = {}
-    for count, (index, error) in enumerate(outcomes, start=1):
-        if error:
-            failures[index] = error
-        if executor != "serial":
-            report(f"{count}/{len(missing)} trainings finished, {len(failures)} failed")
-    if failures and len(jobs) == 1:
-        raise failures[0]
-    if failures:
-        causes = (
-            f"{jobs[i].experiment}, {jobs[i].model}: {type(e).__name__}: {e}" for i, e in failures.items()
-        )
+    names = [(*job.keys().values(), job.data.split.test.cases[0].name) for job in jobs]
+    if twice := [job for job, name in zip(jobs, names, strict=True) if names.count(name) > 1]:
         raise OctlibError(
-            f"{len(failures)} of {len(jobs)} trainings failed. The others are cached, so a rerun repeats "
-            "only these:\n" + "\n".join(causes)
-        ) from next(iter(failures.values()))
-    report(f"{len(jobs)} trainings ready")
-    return Grid([Trained(job, order.result()) for job, order in zip(jobs, orders, strict=True)])
+            f"Two jobs are '{twice[0].model}' in '{twice[0].experiment}', so their results would be pooled. "
+            "Drop one, or give it another name, setting or seed."
+        )
+    outcomes = attempt_grid(jobs, report, executor)
+    failures = [(job, e) for job, e in zip(jobs, outcomes, strict=True) if isinstance(e, Exception)]
+    if len({job.model for job, _ in failures}) == 1 and isinstance(failures[0][1], OctlibError):
+        job, error = failures[0]
+        raise type(error)(f"{job.model}: {error}")
+    if failures:
+        causes = [f"{job.experiment}, {job.model}: {type(e).__name__}: {e}" for job, e in failures]
+        heading = f"{len(failures)} of {len(jobs)} trainings failed. A rerun repeats only these:"
+        raise OctlibError("\n".join([heading, *causes, *getattr(failures[0][1], "__notes__", [])]))
+    return Grid([model for model in outcomes if isinstance(model, TrainedModel)])

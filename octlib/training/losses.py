@@ -6,11 +6,13 @@ to the background's (the marginal loss of Shi et al. 2021), and its Dice is left
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from octlib.inference.logits import with_background
+from octlib.prepare.transfer import moved
 from octlib.training.examples import Batch
 
 Loss = Callable[[Tensor, Batch], Tensor]
@@ -38,7 +40,7 @@ def dice(logits: Tensor, batch: Batch, pooled: bool = False) -> Tensor:
         overlap = overlap.sum(dim=0)
         total = total.sum(dim=0)
         labelled = labelled.amax(dim=0)
-    return (1 - (2 * overlap + 1) / (total + 1)).sum() / labelled.sum()
+    return (1 - (2 * overlap + 1) / (total + 1)).sum() / labelled.sum().clamp(min=1)
 
 
 def mean_squared_error(logits: Tensor, batch: Batch) -> Tensor:
@@ -52,13 +54,13 @@ def mean_squared_error(logits: Tensor, batch: Batch) -> Tensor:
 def cross_entropy(logits: Tensor, batch: Batch, weights: Sequence[float] | None = None) -> Tensor:
     """-sum(t log p), for pixels or whole images, with optional class weights (background first)."""
     logits = with_background(logits)
-    weight = logits.new_ones(logits.shape[1]) if weights is None else logits.new_tensor(weights)
+    weight = moved(np.ones(logits.shape[1]) if weights is None else np.array(weights, float), logits.device)
     if batch.targets.ndim == 1:
         return functional.cross_entropy(logits, batch.targets, weight)
     log_p = logits.log_softmax(dim=1).flatten(2)
     t = batch.targets.flatten(2)
     background = log_p[:, :1]
-    if batch.labelled is not None and not batch.labelled.all():
+    if batch.labelled is not None:
         known = functional.pad(batch.labelled, (1, 0))[:, :, None]
         background = log_p.masked_fill(known, -torch.inf).logsumexp(dim=1, keepdim=True)
     t = torch.cat([1 - t.sum(dim=1, keepdim=True), t], dim=1) * weight[:, None]
@@ -72,5 +74,5 @@ def half_and_half(logits: Tensor, batch: Batch) -> Tensor:
     which a rare class does not recover.
     """
     counted = _labelled(batch) * (batch.targets.flatten(2).sum(dim=(0, 2)) > 0)
-    overlap = dice(logits, batch._replace(labelled=counted), pooled=True) if counted.any() else 0
+    overlap = dice(logits, batch._replace(labelled=counted), pooled=True)
     return (cross_entropy(logits, batch) + overlap) / 2

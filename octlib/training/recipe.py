@@ -5,25 +5,31 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from octlib.prepare.augment import Augmentation
 from octlib.training.losses import Loss, dice
 
+Augment = Callable[[Tensor, Tensor, np.random.Generator], tuple[Tensor, Tensor]]
+"""Changes a batch's images and targets at random."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """Attributes:
-    steps: batches in an epoch. None is one pass over the training set.
-    rate: the learning rate, or its peak.
-    schedule: "cosine" warms up over the first 5% of steps and falls to 0. "cyclic" climbs from a tenth
-        of `rate` to `rate` and back every `cycle` epochs, while momentum falls and climbs (Smith 2018).
-        "decay" falls exponentially to a tenth.
-    momentum: SGD's lowest and highest momentum. Outside a cyclic schedule it stays at their mean.
-    monitor: what picks the best epoch: the validation loss, or the validation score.
-    patience: early stopping triggers after this many epochs without a better one.
-    train_on: go on after early stopping triggers, so that one training yields both stopping rules.
+    """The schedule, optimiser, loss and augmentation of a training.
+
+    Attributes:
+        steps: batches in an epoch. None is one pass over the training set.
+        rate: the learning rate, or its peak.
+        schedule: "cosine" warms up over the first 5% of steps and falls to 0. "cyclic" climbs from a tenth
+            of `rate` to `rate` and back every `cycle` epochs, while momentum falls and climbs (Smith 2018).
+            "decay" falls exponentially to a tenth.
+        momentum: SGD's lowest and highest momentum. Outside a cyclic schedule it stays at their mean.
+        monitor: what picks the best epoch: the validation loss, or the validation score.
+        patience: early stopping triggers after this many epochs without a better one.
+        train_on: go on after early stopping triggers, so that one training yields both stopping rules.
     """
 
     epochs: int
@@ -39,7 +45,7 @@ class Recipe:
     monitor: Literal["loss", "score"] = "loss"
     patience: int | None = None
     train_on: bool = False
-    augmentation: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] = field(default_factory=Augmentation)
+    augmentation: Augment = field(default_factory=Augmentation)
     seed: int = 0
 
     def steps_per_epoch(self, examples: int) -> int:
@@ -59,7 +65,7 @@ class Recipe:
     def build_optimiser(self, parameters: Iterable[torch.nn.Parameter]) -> torch.optim.Optimizer:
         if self.optimiser == "sgd":
             return torch.optim.SGD(
-                parameters, self.rate, self.momentum[1], weight_decay=self.weight_decay, foreach=True
+                parameters, self.rate, self.momentum[1], weight_decay=self.weight_decay, fused=True
             )
         kind = torch.optim.AdamW if self.optimiser == "adamw" else torch.optim.Adam
         return kind(parameters, self.rate, weight_decay=self.weight_decay, fused=True)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from octlib.analysis.overlap import dice_of
 from octlib.inference.logits import with_background
 from octlib.training.examples import Batch
 
@@ -10,31 +11,33 @@ from octlib.training.examples import Batch
 class Tally:
     """The score is Dice pooled over pixels, or recall for whole-image classes, averaged over classes."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.images = 0
-        self.loss = self.hits = self.chances = torch.zeros((), device=device)
+    def __init__(self) -> None:
+        self.sizes: list[int] = []
+        self.losses: list[Tensor] = []
+        self.counts: list[Tensor] = []
+        self.by_pixel = False
 
     @torch.no_grad()
     def add(self, loss: Tensor, logits: Tensor, batch: Batch) -> None:
-        self.images += len(logits)
-        self.loss = self.loss + loss * len(logits)
+        self.sizes.append(len(logits))
+        self.losses.append(loss.detach())
+        self.by_pixel = batch.targets.ndim > 1
         logits = with_background(logits)
-        called = logits.max(dim=1, keepdim=True).indices
-        classes = torch.arange(logits.shape[1], device=loss.device)
-        if batch.targets.ndim == 1:
-            truth = batch.targets[:, None] == classes
-            hits = truth & (called == classes)
-            chances = truth
+        if self.by_pixel:
+            called = logits[:, 1:] >= logits.amax(dim=1, keepdim=True)
+            truth = batch.targets > 0.5
         else:
-            marked = called.flatten(2) == classes[1:, None]
-            truth = batch.targets.flatten(2) > 0.5
-            hits = 2 * (marked & truth).sum(dim=2)
-            chances = marked.sum(dim=2) + truth.sum(dim=2)
-            if batch.labelled is not None:
-                chances = chances * batch.labelled
-        self.hits = self.hits + hits.sum(dim=0)
-        self.chances = self.chances + chances.sum(dim=0)
+            classes = torch.arange(logits.shape[1], device=logits.device)
+            called = logits.argmax(dim=1, keepdim=True) == classes
+            truth = batch.targets[:, None] == classes
+        found = torch.stack([called & truth, called, truth]).view(3, *truth.shape[:2], -1)
+        counts = found.sum(dim=3, dtype=torch.float32)
+        self.counts.append((counts if batch.labelled is None else counts * batch.labelled).sum(dim=1))
 
     def means(self, prefix: str) -> dict[str, float]:
-        score = (self.hits / self.chances).nanmean()
-        return {f"{prefix}_loss": float(self.loss) / self.images, f"{prefix}_score": float(score)}
+        """The only place where an epoch waits for the device."""
+        sizes = torch.tensor(self.sizes)
+        loss = (torch.stack(self.losses).cpu() * sizes).sum() / sizes.sum()
+        both, called, truth = torch.stack(self.counts).sum(dim=0).cpu()
+        scores = dice_of(both, called - both, truth - both) if self.by_pixel else both / truth
+        return {f"{prefix}_loss": float(loss), f"{prefix}_score": float(scores.nanmean())}

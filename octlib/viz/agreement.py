@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from octlib.viz.palette import BLACK, BLUE, GREY, ORANGE, colour
+from octlib.analysis.columns import require
+from octlib.viz.palette import BLACK, BLUE, GREY, ORANGE, Colours, colour
 from octlib.viz.style import panels
 
 
@@ -23,7 +24,11 @@ def draw_bland_altman(
 
 
 def agreement_panels(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: str) -> Figure:
-    """A column for each `comparison` ("first vs second"), with the `images` "all" under the "clear" ones."""
+    """A column for each `comparison` ("first vs second"), with the `images` "all" under the "clear" ones.
+
+    `pairs` also needs `first`, `second` and `difference`, and `statistics` is their `agreement_table`.
+    """
+    require(pairs, "comparison", "images", "first", "second", "difference")
     comparisons = pairs.groupby("comparison", sort=False)
     figure, axes = panels(2, comparisons.ngroups, 3.0, 2.9)
     for (scatter, differences), (name, both) in zip(axes.T, comparisons, strict=True):
@@ -51,15 +56,21 @@ def agreement_panels(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: st
     return figure
 
 
-def bland_altman_grid(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: str) -> Figure:
-    """A row for each `label` and a column for each `model`, against the reference."""
+def bland_altman_grid(
+    pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: str, colours: Colours
+) -> Figure:
+    """A row for each `label` and a column for each `model`, against the reference.
+
+    `pairs` also needs `first`, `second` and `difference`, and `statistics` is their `agreement_table`.
+    """
+    require(pairs, "label", "model", "first", "second", "difference")
     labels = list(pairs.label.unique())
     models = list(pairs.model.unique())
     figure, axes = panels(len(labels), len(models), 2.8, 2.3, sharex="row", sharey="row")
     for (label, model), part in pairs.groupby(["label", "model"], sort=False):
         one = axes[labels.index(label), models.index(model)]
         found = statistics[(statistics.label == label) & (statistics.model == model)]
-        draw_bland_altman(one, part, found, colour(model), "")
+        draw_bland_altman(one, part, found, colour(model, colours), "")
         bias = found.set_index("statistic").estimate["bias"]
         shown = f"{bias:+.0f}" if abs(bias) >= 100 else f"{bias:+.3g}"
         one.set(title=f"{model}, {label}\nn={len(part)}, bias {shown}", xlabel=f"mean {quantity}")

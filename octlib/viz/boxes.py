@@ -1,75 +1,40 @@
-"""Distributions of a score: every case as a point, over a box."""
-
-from collections.abc import Callable
+"""Distributions of a score: every case as a point, under a box."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from octlib.viz.palette import BLACK, colour
-from octlib.viz.style import panels
+from octlib.analysis.columns import require
+from octlib.viz.palette import BLACK, Colours, palette
+from octlib.viz.style import panel_for_each
 
-
-def draw_boxes(
-    axes: Axes, cases: pd.DataFrame, row: str, value: str, paint: Callable[[pd.DataFrame], str]
-) -> None:
-    """A horizontal box for each level of `row`: quartiles, whiskers to 1.5 IQR, and a diamond at the mean."""
-    random = np.random.default_rng(0)
-    labels = []
-    for position, (name, part) in enumerate(cases.groupby(row, sort=False)):
-        values = part[value].dropna().to_numpy(float)
-        labels.append(f"{name} (n={len(values)})")
-        if len(values):
-            low, median, high = np.percentile(values, [25, 50, 75])
-            near = values[(values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))]
-            jitter = position + random.uniform(-0.25, 0.25, len(values))
-            axes.plot(
-                values, jitter, ".", ms=4, mew=0, alpha=0.55, color=paint(part), rasterized=len(values) > 500
-            )
-            # One line with gaps draws far faster than boxplot's seven artists.
-            x = [
-                near.min(),
-                low,
-                np.nan,
-                high,
-                near.max(),
-                np.nan,
-                low,
-                low,
-                high,
-                high,
-                low,
-                np.nan,
-                median,
-                median,
-            ]
-            y = [0, 0, 0, 0, 0, 0, -1, 1, 1, -1, -1, 0, -1, 1]
-            axes.plot(x, position + 0.33 * np.array(y), color=BLACK, lw=0.8)
-            axes.plot(values.mean(), position, "D", ms=4, mfc="white", mec=BLACK)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(max(1, len(labels)) - 0.5, -0.5)
+_MEAN = {"marker": "D", "markersize": 4, "markerfacecolor": "white", "markeredgecolor": BLACK}
 
 
 def boxes(
-    cases: pd.DataFrame,
-    row: str = "model",
-    panel: str | None = None,
-    value: str = "dice",
-    label: str = "Dice",
-    share_x: bool = True,
+    cases: pd.DataFrame, colours: Colours, row: str = "model", panel: str | None = None, share_x: bool = True
 ) -> Figure:
-    """Boxes coloured by model, with a panel for each level of `panel`."""
-    parts = list(cases.groupby(panel, sort=False)) if panel else [("", cases)]
-    height = 0.9 + 0.3 * max(part[row].nunique() for _, part in parts)
-    columns = min(2, len(parts))
-    figure, axes = panels(
-        -(-len(parts) // columns), columns, 7.5 if columns == 1 else 5.5, height, sharex=share_x
-    )
-    for spare in axes.flat[len(parts) :]:
-        spare.remove()
-    for one, (title, part) in zip(axes.flat, parts, strict=False):
-        one.tick_params(labelbottom=True)
-        draw_boxes(one, part, row, value, lambda rows: colour(rows["model"].iloc[0]))
-        one.set(title=title, xlabel=label)
+    """A box of `dice` for each level of `row`, coloured by `model`, in a panel for each level of `panel`.
+
+    Boxes span the quartiles, with whiskers to 1.5 times that span and a diamond at the mean.
+    """
+    import seaborn as sns
+
+    require(cases, "dice", "model", row)
+    cases = cases.dropna(subset="dice").assign(title=cases[panel] if panel else "").reset_index(drop=True)
+    count = cases.groupby(["title", row]).dice.transform("size")
+    cases["shown"] = cases[row] + " (n=" + count.astype(str) + ")"
+    height = 0.9 + 0.3 * cases.groupby("title").shown.nunique().max()
+    figure, parts = panel_for_each(cases, "title", 5.5 if panel else 7.5, height, across=2, sharex=share_x)
+    for axes, part in parts:
+        shared = {"data": part, "x": "dice", "y": "shown", "ax": axes}
+        paints = palette(part.model, colours)
+        np.random.seed(0)  # noqa: NPY002 (seaborn jitters with the global generator)
+        sns.stripplot(**shared, hue="model", palette=paints, legend=False, size=3, alpha=0.55, jitter=0.25)
+        for points in axes.collections:
+            points.set(rasterized=len(points.get_offsets()) > 500, zorder=1)
+        outline = {"fill": False, "color": BLACK, "linewidth": 0.8, "width": 0.66}
+        sns.boxplot(**shared, **outline, showfliers=False, showcaps=False, showmeans=True, meanprops=_MEAN)
+        axes.set(xlabel="Dice", ylabel="")
+        axes.tick_params(labelbottom=True)
     return figure

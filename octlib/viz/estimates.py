@@ -1,63 +1,67 @@
-"""Estimates with their intervals."""
+"""Estimates with their intervals, from tables with `model`, `estimate`, `low`, `high` and `count`."""
+
+from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from octlib.viz.palette import GREY, colour, line
-from octlib.viz.style import panels
+from octlib.analysis.columns import require
+from octlib.viz.palette import GREY, Colours, palette
+from octlib.viz.style import legend_above, panel_for_each
 
 
-def forest(estimates: pd.DataFrame, row: str, panel: str, label: str) -> Figure:
-    """Differences and their intervals about a line at zero, in the colour of their `model`."""
-    parts = estimates.groupby(panel, sort=False)
-    figure, axes = panels(
-        1,
-        parts.ngroups,
-        11 / max(3, parts.ngroups),
-        1 + 0.3 * estimates[row].nunique(),
-        sharex=True,
-        sharey=True,
-    )
-    for one, (title, part) in zip(axes.flat, parts, strict=True):
-        paints = [colour(name) for name in part.model]
-        one.hlines(part[row], part.low, part.high, colors=paints)
-        one.scatter(part.estimate, part[row], c=paints, s=18)
-        one.axvline(0, color=GREY, lw=0.7)
-        one.set(title=f"{title} (n={part['count'].min()})", xlabel=label, ymargin=0.1)
-    axes[0, 0].invert_yaxis()
+def given_intervals(estimates: pd.DataFrame, colours: Colours) -> dict[str, Any]:
+    """Arguments under which seaborn draws the column `value` as these intervals, and computes none itself."""
+    ends = ["estimate", "low", "high"]
+    require(estimates, "model", *ends)
+    return {
+        "data": pd.concat([estimates.assign(value=estimates[end]) for end in ends], ignore_index=True),
+        "estimator": lambda values: values.iloc[0],
+        "errorbar": lambda values: (values.min(), values.max()),
+        "hue": "model",
+        "palette": palette(estimates.model, colours),
+    }
+
+
+def forest(estimates: pd.DataFrame, colours: Colours, row: str, panel: str, label: str) -> Figure:
+    """Differences about a line at zero: one for each level of `row`, in a panel for each of `panel`."""
+    import seaborn as sns
+
+    require(estimates, row, panel, "count")
+    width = 11 / max(3, estimates[panel].nunique())
+    order = estimates[row].unique()
+    figure, parts = panel_for_each(estimates, panel, width, 1 + 0.3 * len(order), sharex=True, sharey=True)
+    for axes, part in parts:
+        look = {"linestyle": "none", "linewidth": 1.3, "legend": False}
+        sns.pointplot(**given_intervals(part, colours), x="value", y=row, order=order, **look, ax=axes)
+        axes.axvline(0, color=GREY, lw=0.7)
+        axes.set(title=f"{axes.get_title()} (n={part['count'].min()})", xlabel=label, ylabel="")
     return figure
 
 
 def trends(
-    estimates: pd.DataFrame, x: str, panel: str, x_label: str, y_label: str, share_y: bool = True
+    estimates: pd.DataFrame,
+    colours: Colours,
+    x: str,
+    panel: str,
+    labels: tuple[str, str],
+    share_y: bool = True,
+    dashed: Callable[[str], bool] = lambda model: False,
 ) -> Figure:
-    """A line for each model over the levels of `x`, with intervals."""
-    parts = estimates.groupby(panel, sort=False)
-    figure, axes = panels(1, parts.ngroups, min(6.5, 11 / parts.ngroups), 3.2, sharey=share_y)
-    for one, (title, part) in zip(axes.flat, parts, strict=True):
-        levels = part.drop_duplicates(x)
-        places = {name: place for place, name in enumerate(levels[x])}
-        for index, (model, rows) in enumerate(part.groupby("model", sort=False)):
-            at = rows[x].map(places) + 0.06 * (index - part.model.nunique() / 2)
-            one.plot(at, rows.estimate, "o" + line(model), ms=4, lw=1, color=colour(model), label=model)
-            one.vlines(at, rows.low, rows.high, color=colour(model), lw=1)
-        one.set_xticks(range(len(levels)), levels[x] + "\nn=" + levels["count"].astype(str), fontsize=8)
-        one.set(title=title, xlabel=x_label)
-    axes[0, 0].set_ylabel(y_label)
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
-    return figure
+    """A line for each model over the levels of `x`. `labels` are those of the two axes."""
+    import seaborn as sns
 
-
-def search_panels(search: pd.DataFrame) -> Figure:
-    """Each stage's candidates by validation loss. Stars are the winners; a gap is a diverged training."""
-    stages = search.groupby("stage", sort=False)
-    figure, axes = panels(1, stages.ngroups, 3.6, 1.2 + 0.25 * stages.setting.nunique().max(), sharex=True)
-    for one, (stage, part) in zip(axes.flat, stages, strict=True):
-        for model, rows in part.groupby("model", sort=False):
-            one.plot(rows.validation_loss, rows.setting, "o", ms=4, color=colour(model), label=model)
-            one.plot(
-                rows.validation_loss[rows.chosen], rows.setting[rows.chosen], "*", ms=12, color=colour(model)
-            )
-        one.set(title=stage, xlabel="lowest validation loss", ylim=(part.setting.nunique() - 0.5, -0.5))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    require(estimates, x, panel, "count")
+    width = min(6.5, 11 / estimates[panel].nunique())
+    figure, parts = panel_for_each(estimates, panel, width, 3.2, sharey=share_y)
+    for axes, part in parts:
+        count = part.groupby(x)["count"].transform("first")
+        part = part.assign(level=part[x] + "\nn=" + count.astype(str))
+        styles = ["--" if dashed(model) else "-" for model in part.model.unique()]
+        look = {"linestyles": styles, "linewidth": 1.2, "dodge": 0.06 * (len(styles) - 1)}
+        sns.pointplot(**given_intervals(part, colours), x="level", y="value", **look, ax=axes)
+        axes.set(xlabel=labels[0], ylabel=labels[1])
+        axes.tick_params("x", labelsize=8)
+    legend_above(figure)
     return figure

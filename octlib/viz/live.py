@@ -1,6 +1,8 @@
 """What explorers share: how they are shown, and plots whose points can be clicked."""
 
+import html
 import os
+import re
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -11,6 +13,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 _DOT = 10  # the side of a clickable point, in pixels
+# In JupyterLab, hide the still picture under live widgets, and the error that a dead widget leaves.
+_STILL = """<style>
+.jp-OutputArea:has(.octlib-live) .octlib-still {{ display: none; }}
+.jp-OutputArea:has(.octlib-still) .jp-OutputArea-output.jupyter-widgets:not(:has(*)) {{ display: none; }}
+</style><div class="octlib-still"><img src="data:image/png;base64,{png}"><p>{caption}</p></div>"""
 
 
 def png(rgb: np.ndarray) -> bytes:
@@ -18,14 +25,25 @@ def png(rgb: np.ndarray) -> bytes:
 
 
 def show(image: widgets.Image, caption: widgets.HTML, live: Callable[[], widgets.Widget]) -> None:
-    """The widgets, with a still picture for viewers that cannot show them. A batch run gets only that."""
+    """The widgets, then a still picture that stands in where they cannot run. A batch run gets only that."""
     still = Image(bytes(image.value))._repr_mimebundle_()[0]
-    bundle = {} if os.environ.get("OCTLIB_BATCH") else live()._repr_mimebundle_()
-    display(still | {"text/plain": caption.value} | bundle, raw=True)
+    if not os.environ.get("OCTLIB_BATCH"):
+        display(live().add_class("octlib-live")._repr_mimebundle_() | {"text/plain": ""}, raw=True)
+        still["text/html"] = _STILL.format(png=still["image/png"], caption=caption.value)
+    display(still | {"text/plain": html.unescape(re.sub("<[^>]*>", "", caption.value))}, raw=True)
+
+
+def stacked(*rows: Sequence[widgets.Widget]) -> widgets.VBox:
+    """Rows of widgets, which wrap in a narrow window and never squeeze a slider."""
+    return widgets.VBox([widgets.Box(row, layout={"flex_flow": "row wrap"}) for row in rows])
+
+
+def slice_slider() -> widgets.IntSlider:
+    return widgets.IntSlider(1, min=1, description="slice", layout={"width": "600px", "max_width": "95%"})
 
 
 def clickable(figure: Figure, names: Sequence[str], on_click: Callable[[str], None]) -> widgets.Widget:
-    """A figure with a clear button over each point of each axes' first line. Buttons need no extension."""
+    """A figure with a clear button over each point of each axes' first scatter. Buttons need no extension."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     width, height = canvas.get_width_height()
@@ -34,7 +52,11 @@ def clickable(figure: Figure, names: Sequence[str], on_click: Callable[[str], No
     layers = [widgets.Image(value=png(np.asarray(canvas.buffer_rgba())[:, :, :3]), layout=cell | size)]
     clear = widgets.ButtonStyle(button_color="transparent")
     for axes in figure.axes:
-        for name, (x, y) in zip(names, axes.transData.transform(axes.lines[0].get_xydata()), strict=True):
+        for name, (x, y) in zip(
+            names,
+            axes.transData.transform(np.ma.filled(axes.collections[0].get_offsets(), np.nan)),
+            strict=True,
+        ):
             if np.isfinite(x + y):
                 margin = f"{height - y - _DOT / 2:.0f}px 0 0 {x - _DOT / 2:.0f}px"
                 place = cell | {"margin": margin, "width": f"{_DOT}px", "height": f"{_DOT}px"}

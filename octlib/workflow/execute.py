@@ -1,84 +1,135 @@
 """Executing one notebook through papermill, in this interpreter."""
 
-import os
+import logging
 import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import papermill
+import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from tqdm import tqdm
 
 from octlib.errors import OctlibError
-from octlib.files import atomic
+from octlib.owned import writing
+from octlib.pool import ENVIRONMENT
 from octlib.workflow.progress import StatusReader
 
-# glibc otherwise returns each large tensor to the system and faults it in again at the next step.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+FINISHED = "notebook.ipynb"
+UNFINISHED = "unfinished.ipynb"
 
 
-class _ThisInterpreter(AsyncKernelManager):
-    """Ignores the registered kernels, any of which may belong to another environment."""
-
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
-        unset = {name: value for name, value in _ALLOCATOR.items() if name not in os.environ}
-        return KernelSpec(argv=argv, language="python", env=unset | {"OCTLIB_BATCH": "1"})
-
-
-def execute(source: Path, output: Path, parameters: dict[str, Any], only_tag: str | None = None) -> None:
-    """Run a notebook, or its parameters and the cells with `only_tag`. `output` is kept even on failure."""
+def read_notebook(source: Path) -> Any:
     notebook = nbformat.read(source, as_version=4)
     if not any("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells):
         raise OctlibError(f"{source} has no cell tagged 'parameters', so it would ignore yours. Tag one.")
-    if only_tag:
-        notebook.cells = [
-            c for c in notebook.cells if {only_tag, "parameters"} & {*c.metadata.get("tags", ())}
-        ]
-    failure = None
-    live = [notebook]  # papermill's working copy, which it saves only if the kernel survives
-    with (
-        atomic(output) as draft,
-        tqdm(
-            desc=source.stem,
-            total=len(notebook.cells) + 1,
-            bar_format="{desc}: cell {n}/{total} [{elapsed}]{postfix}",
+    return notebook
+
+
+class Execution:
+    """A notebook in a kernel of its own. One thread may `run` it, and another `stop` it.
+
+    Args:
+        folder: gets the executed notebook, even after a failure.
+        environment: variables for the kernel.
+    """
+
+    def __init__(
+        self, source: Path, folder: Path, parameters: dict[str, Any], environment: Mapping[str, str] = {}
+    ) -> None:
+        self.name = source.stem
+        self.notebook = read_notebook(source)
+        self.folder = folder
+        self.parameters = parameters
+        self.environment = ENVIRONMENT | {"OCTLIB_BATCH": "1", **environment}
+        self.managers: list[Any] = []
+        self.stopped = False
+
+    def stop(self) -> None:
+        """Kill the kernel and its workers. Trainings keep their checkpoints."""
+        self.stopped = True
+        for manager in self.managers:
+            with suppress(psutil.Error, AttributeError):  # it has ended, or not yet begun
+                kernel = psutil.Process(manager.provisioner.process.pid)
+                for process in (*kernel.children(recursive=True), kernel):
+                    process.kill()
+
+    def run(self) -> None:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            path = Path(scratch, FINISHED)
+            nbformat.write(self.notebook, path)
+            failure = self._papermill(path)
+            with writing(self.folder, UNFINISHED if failure else FINISHED) as draft:
+                draft.write_bytes(path.read_bytes())
+        if failure:
+            raise OctlibError(
+                f"{self.name}: {failure}\nThe partly executed notebook is {self.folder / UNFINISHED}"
+            )
+
+    def _manager(self, scratch: Path) -> type[AsyncKernelManager]:
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
+        spec = KernelSpec(argv=argv, language="python", env=self.environment | {"TMPDIR": str(scratch)})
+        managers = self.managers
+
+        class ThisInterpreter(AsyncKernelManager):
+            """Ignores the registered kernels, any of which may belong to another environment."""
+
+            @property
+            def kernel_spec(self) -> KernelSpec:
+                managers.append(self)
+                return spec
+
+        return ThisInterpreter
+
+    def _papermill(self, path: Path) -> str | None:
+        """Execute the file in place. Returns what went wrong, if anything."""
+        logging.getLogger("papermill").setLevel(logging.ERROR)
+        live = [self.notebook]  # papermill's working copy, which it saves only if the kernel survives
+        bar = tqdm(
+            desc=self.name,
+            total=len(self.notebook.cells) + 1,
+            bar_format="{desc}: cell {n}/{total} [{elapsed}]{postfix}"
+            + ("" if sys.stderr.isatty() else "\n"),
+            position=None if sys.stderr.isatty() else 0,
             mininterval=0.2 if sys.stderr.isatty() else 15,
             miniters=0,
-        ) as bar,
-    ):
+            leave=False,
+        )
 
         def show(text: str, cells: int = 0) -> None:
             bar.set_postfix_str(text, refresh=False)
             bar.update(cells)
+            if self.stopped:
+                self.stop()
 
-        nbformat.write(notebook, draft)
         try:
             papermill.execute_notebook(
-                draft,
-                draft,
-                parameters,
+                path,
+                path,
+                self.parameters,
                 kernel_name="python3",
                 language="python",
-                kernel_manager_class=_ThisInterpreter,
+                kernel_manager_class=self._manager(path.parent),
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                stdout_file=StatusReader(show),
+                stdout_file=StatusReader(show, lambda text: tqdm.write(f"{self.name}: {text}")),
                 on_cell_start=lambda **_: show("", cells=1),
                 on_notebook_start=lambda notebook: live.append(notebook),
                 coalesce_streams=True,
                 store_widget_state=False,
             )
         except papermill.PapermillExecutionError as error:
-            failure = f"Cell {error.exec_count} failed. {error.ename}: {error.evalue}"
+            return f"Cell {error.exec_count} failed. {error.ename}: {error.evalue}"
         except RuntimeError as error:
-            nbformat.write(live[-1], draft)
-            failure = f"The kernel stopped ({error}). If memory ran out, lower batch_size or image_size."
-        except KeyboardInterrupt:
-            nbformat.write(live[-1], draft)
-            failure = "Interrupted. Run the same command again to go on from the last checkpoint."
-    if failure:
-        raise OctlibError(f"{failure}\nThe partly executed notebook is {output}")
+            nbformat.write(live[-1], path)
+            if self.stopped:
+                return "Interrupted. Run the same command again to go on from the last checkpoint."
+            return f"The kernel stopped ({error}). If memory ran out, lower batch_size or image_size."
+        finally:
+            bar.close()
+        return None

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
+_NOTE = "Note: "
+
 
 def predict_command(model: Path) -> str:
     return shlex.join(["octlib", "predict", str(model), "MY_SCANS", "--out", "predictions"])
@@ -15,15 +17,24 @@ def status(text: str) -> None:
     print(f"\r{text:<100}", end="", flush=True)
 
 
-class StatusReader:
-    """Takes a kernel's standard output, and passes each status line on."""
+def tell(text: str) -> None:
+    """A line that stays."""
+    print(f"\r{_NOTE}{text:<100}", flush=True)
 
-    def __init__(self, show: Callable[[str], None]) -> None:
+
+class StatusReader:
+    """Takes a kernel's standard output, and passes on its notes and its latest status line."""
+
+    def __init__(self, show: Callable[[str], None], note: Callable[[str], None]) -> None:
         self.show = show
+        self.note = note
 
     def write(self, text: str) -> None:
-        for line in re.findall(r"\r([^\r\n]+)", text)[-1:]:
-            self.show(line.strip())
+        for line in re.findall(r"\r([^\r\n]+)", text):
+            if line.startswith(_NOTE):
+                self.note(line.removeprefix(_NOTE).strip())
+            else:
+                self.show(line.strip())
 
     def flush(self) -> None:
         """Nothing is buffered."""

@@ -8,11 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from octlib.data.survey import survey
 from octlib.data.types import Dataset
 from octlib.digest import digest
 from octlib.inference.device import device_name, pick_device
 from octlib.training.grid import Grid
-from octlib.workflow.settings import Settings
 
 _PACKAGES = (
     "octlib",
@@ -46,21 +46,21 @@ def _commit() -> str | None:
 
 
 def data_hash(data: Dataset) -> str:
-    return digest([(case.name, case.group, case.diagnosis, digest(vars(case.read()))) for case in data])
+    pairs = zip(data, survey(data), strict=True)
+    return digest([(case.name, case.group, case.diagnosis, facts.key) for case, facts in pairs])
 
 
-def provenance(settings: Settings, data: Iterable[Dataset], grid: Grid, began: float) -> dict[str, Any]:
+def provenance(data: Iterable[Dataset], grid: Grid, began: float) -> dict[str, Any]:
     """`began` is a `time.time()`. Training time counts each training once, cached or not."""
-    trainings = {run.training.folder: run.training for run in grid}.values()
+    models = {model.folder: model for model in grid}.values()
     return {
-        "parameters": settings.model_dump(mode="json"),
         "commit": _commit(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
         "device": device_name(pick_device()),
-        "trained_on": sorted({training.device for training in trainings}),
+        "trained_on": sorted({model.record["device"] for model in models}),
         "data": [
             {"name": d.name, "scans": len(d), "synthetic": d.synthetic, "hash": data_hash(d)} for d in data
         ],
         "wall_seconds": round(time.time() - began, 1),
-        "training_seconds": round(sum(float(training.history["seconds"].sum()) for training in trainings), 1),
+        "training_seconds": round(sum(float(model.history.seconds.sum()) for model in models), 1),
     }

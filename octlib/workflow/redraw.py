@@ -1,41 +1,57 @@
 """`octlib redraw`: plots from stored tables."""
 
-import os
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from octlib.workflow.execute import execute
+from octlib.declaration import paper
+from octlib.errors import OctlibError
+from octlib.owned import writing
+from octlib.pool import in_parallel
+from octlib.workflow.plots import Stamp, drawn, write_figure
 from octlib.workflow.results import publish
-from octlib.workflow.runner import sources_of
-from octlib.workflow.stored_runs import StoredRun, stored_runs
+from octlib.workflow.stored_runs import StoredRun, record_of, stored_runs
 
 
 def _draw(out: Path, run: StoredRun) -> Path:
-    if (out / run.place).resolve() != run.folder.resolve():
-        publish(run.folder, out / run.place)
-    parameters = {"profile": run.profile, "data": run.data, "out": str(out)}
-    with tempfile.TemporaryDirectory() as scratch:
-        source = sources_of([run.notebook])[run.notebook]
-        execute(source, Path(scratch, source.name), parameters, only_tag="figure")
-    return out / run.place
+    folder = out / run.place
+    if folder.resolve() != run.folder.resolve():
+        publish(run.folder, folder)
+    mark = Stamp(run.data, run.profile, run.synthetic(), bool(run.record.get("overrides")))
+    files = run.files()
+    for plot in paper(run.notebook).plots:
+        if plot.draw and f"{plot.name}.png" in files and (figure := drawn(plot, run, mark)):
+            for name in (f"{plot.name}.png", f"{plot.name}.pdf"):
+                with writing(folder, name, unlisted=files) as path:
+                    write_figure(figure, path)
+    return folder
 
 
-def redraw(source: Path, out: Path | None = None) -> None:
+def _is_a_run(folder: Path) -> bool:
+    """Whether a notebook wrote this folder, and it is not a copy that `publish` made."""
+    record = record_of(folder)
+    if not record or record.get("copy"):
+        return False
+    return "source" in record or not record.get("complete") or (folder / "models").exists()
+
+
+def redraw(source: str | Path, out: str | Path | None = None) -> None:
     """Draw every stored run's plots again from its tables, in place or in a copy under `out`."""
     runs = stored_runs(source)
-    draw = partial(_draw, out or runs[0].folder.parents[2])
-    with ProcessPoolExecutor(min(len(runs), os.cpu_count() or 1), get_context("spawn")) as pool:
-        for folder in (pool.map if len(runs) > 1 else map)(draw, runs):
-            print(f"Redrawn: {folder}")
+    root = Path(out or runs[0].folder.resolve().parents[2])
+    for run in runs:
+        if (root / run.place).resolve() != run.folder.resolve() and _is_a_run(root / run.place):
+            raise OctlibError(
+                f"{root / run.place} holds a run, which the copy would replace. Choose another --out."
+            )
+    for folder in in_parallel(partial(_draw, root), runs):
+        print(f"Redrawn: {folder}")
 
 
-def outdated(source: Path) -> list[Path]:
+def outdated(source: str | Path) -> list[Path]:
     """The plots that differ from what their tables give now, by more than another processor's rounding."""
 
     def same(first: Path, second: Path) -> bool:
@@ -45,7 +61,7 @@ def outdated(source: Path) -> list[Path]:
         return one.shape == other.shape and bool(np.abs(one - other).max() <= 32)
 
     with tempfile.TemporaryDirectory() as scratch:
-        redraw(source, Path(scratch))
+        redraw(source, scratch)
         return [
             run.folder / plot.name
             for run in stored_runs(source)

@@ -1,94 +1,85 @@
-"""A run's folder: `<out>/<notebook>/<data>/<profile>/`."""
+"""Where a run's folder is, and how it is published."""
 
-import re
 import shutil
-from collections.abc import Callable, Iterable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import Image, display
-from matplotlib.figure import Figure
 
-from octlib.data.load import data_name
-from octlib.data.types import Dataset
+from octlib.data.load import data_name, is_public
+from octlib.digest import digest
 from octlib.errors import OctlibError
-from octlib.files import atomic, read_json, write_json
-from octlib.viz.style import stamp
-from octlib.workflow.progress import predict_command
-from octlib.workflow.stored_runs import PROVENANCE
+from octlib.files import write_json
+from octlib.owned import replacing, writing
+from octlib.workflow.stored_runs import PROVENANCE, record_of
 from octlib.workflow.tables import read_table, write_table
 
-
-class Results:
-    """Writes and reads a run's tables and figures. Figures see tables only as they are stored."""
-
-    def __init__(self, out: str | Path, notebook: str, data: str, profile: str) -> None:
-        self.data = data_name(str(data))
-        self.profile = profile
-        self.folder = Path(out) / notebook / self.data / profile
-        path = self.folder / PROVENANCE
-        self.record: dict[str, Any] = read_json(path) if path.exists() else {}
-
-    def begin(self, overrides: dict[str, Any]) -> None:
-        """Start a run. An earlier run's files stay until this one replaces them or finishes."""
-        earlier = {*self.record.get("files", {}), *self.record.get("earlier", [])}
-        self.record = {"complete": False, "overrides": overrides, "files": {}, "earlier": sorted(earlier)}
-        write_json(self.folder / PROVENANCE, self.record)
-
-    def finish(self, provenance: dict[str, Any]) -> None:
-        """Record how the results were made, and remove an earlier run's files that this one did not make."""
-        for name in set(self.record.pop("earlier", [])) - self.record["files"].keys():
-            (self.folder / Path(name).name).unlink(missing_ok=True)
-        self.record = {"format": 1, **provenance, **self.record, "complete": True}
-        write_json(self.folder / PROVENANCE, self.record)
-
-    def _path(self, name: str, publish: bool = True) -> Path:
-        self.record["files"][name] = "public" if publish else "private"
-        return self.folder / name
-
-    def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """Store a table, and return it as it will be read."""
-        write_table(table, self._path(f"{name}.csv"))
-        return self[name]
-
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        return read_table(self.folder / f"{name}.csv")
-
-    def figure(self, name: str, figure: Figure, data: Iterable[str] | None = None) -> None:
-        """Stamp, store and show a plot. `data` names its data sets, if they are not the run's."""
-        self._show(figure, self._path(f"{name}.png"), [self.data] if data is None else data)
-        figure.set_layout_engine(None)  # the PDF reuses the PNG's layout
-        with atomic(self._path(f"{name}.pdf")) as draft:
-            figure.savefig(draft, metadata={"CreationDate": None})
-
-    def sample(self, name: str, figure: Figure, data: Dataset) -> None:
-        """Stamp, store and show a picture of scans. It may be published only if they are synthetic."""
-        self._show(figure, self._path(f"sample-{name}.png", publish=data.synthetic), [data.name])
-
-    def keep(self, model: str, save: Callable[[Path], None]) -> None:
-        """Have `save` write a model's folder, and print the command that applies it."""
-        folder = self.folder / "models" / re.sub(r"[^\w+.-]+", "-", model).strip("-")
-        save(folder)
-        print(f"To apply {model} to your own scans:")
-        print(predict_command(folder))
-
-    def _show(self, figure: Figure, path: Path, data: Iterable[str]) -> None:
-        names = [f"{name} (synthetic)" if name.endswith("phantom") else name for name in dict.fromkeys(data)]
-        changed = ", with changed parameters" if self.record.get("overrides") else ""
-        stamp(figure, f"data: {', '.join(names)} | profile: {self.profile}{changed}")
-        with atomic(path) as draft:
-            figure.savefig(draft, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        display(Image(path.read_bytes(), width=round(90 * figure.get_figwidth())))
+NAME_KEY = "published-names.csv"
 
 
-def publish(folder: Path, destination: Path) -> None:
-    """Replace `destination` with a finished run's tables, plots, phantom pictures and provenance."""
-    record = read_json(folder / PROVENANCE)
-    if not record["complete"]:
+def source_of(data: str) -> str:
+    """A public set's name. For a user's data, a hash of its path, which tells studies of one name apart."""
+    return data if is_public(data) else digest(str(Path(data).expanduser().resolve()))
+
+
+def results_folder(out: str | Path, notebook: str, data: str, profile: str) -> Path:
+    """`<out>/<notebook>/<data>/<profile>`. If another study has that name, this one's gets a number."""
+    names = (data_name(data) + (f"-{number}" if number > 1 else "") for number in count(1))
+    for study in (Path(out, notebook, name) for name in names):
+        sources = {record_of(path.parent).get("source") for path in study.glob(f"*/{PROVENANCE}")}
+        if sources <= {None, source_of(data)}:
+            break
+    return study / profile
+
+
+def listed_files(folder: Path) -> list[str]:
+    """Those that a folder's provenance names, and the provenance."""
+    record = record_of(folder)
+    return [PROVENANCE, *record.get("files", ()), *record.get("earlier", ())] if record else []
+
+
+def publish(folder: Path, destination: Path, neutral_names: bool = False) -> None:
+    """Replace `destination` with a finished run's tables, plots, phantom pictures and provenance.
+
+    With `neutral_names`, cases and groups are numbered and no path is kept. The key stays in `folder`.
+    """
+    record = record_of(folder)
+    if not record.get("complete"):
         raise OctlibError(f"The run in {folder} did not finish. Run it again.")
-    record["files"] = {Path(name).name: kind for name, kind in record["files"].items() if kind == "public"}
-    with atomic(destination) as draft:
-        write_json(draft / PROVENANCE, record)
-        for name in record["files"]:
+    files = {Path(name).name: kind for name, kind in record["files"].items() if kind == "public"}
+    record |= {"files": files, "copy": True}
+    with replacing(destination, listed_files(destination)) as draft:
+        for name in files:
             shutil.copyfile(folder / name, draft / name)
+        if neutral_names:
+            key = _rename(list(draft.glob("*.csv")))
+            with writing(folder, NAME_KEY) as path:
+                write_table(key, path)
+        write_json(draft / PROVENANCE, _without_paths(record))
+
+
+def _rename(paths: list[Path]) -> pd.DataFrame:
+    """Number the cases and groups in these tables, in place. Returns the key."""
+    tables = {path: read_table(path) for path in sorted(paths)}
+    key = []
+    for column in ("case", "group"):
+        having = [table for table in tables.values() if column in table]
+        names = dict.fromkeys(name for table in having for name in table[column])
+        neutral = {name: f"{column}-{number:05}" for number, name in enumerate(names, start=1)}
+        key += [(column, new, old) for old, new in neutral.items()]
+        for table in having:
+            table[column] = table[column].map(neutral)
+    for path, table in tables.items():
+        write_table(table, path)
+    return pd.DataFrame(key, columns=["column", "published", "yours"])
+
+
+def _without_paths(record: dict[str, Any]) -> dict[str, Any]:
+    """A parameter may name a second data set by its path."""
+
+    def cleaned(value: Any) -> Any:
+        return data_name(value) if isinstance(value, str) and Path(value).name != value else value
+
+    parts = (part for part in ("parameters", "overrides") if part in record)
+    return record | {part: {name: cleaned(v) for name, v in record[part].items()} for part in parts}

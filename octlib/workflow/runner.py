@@ -2,31 +2,39 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
+from octlib import pool
 from octlib.data.check import check
-from octlib.data.load import PHANTOM, data_name, load
+from octlib.data.load import PHANTOM, is_public, load
 from octlib.data.named import SOURCES
-from octlib.errors import OctlibError, unknown
+from octlib.declaration import paper, papers
+from octlib.errors import OctlibError, UnsuitableDataError, unknown
 from octlib.files import atomic
-from octlib.workflow.execute import execute
+from octlib.owned import Ledger
+from octlib.workflow import results
+from octlib.workflow.execute import Execution
 from octlib.workflow.progress import predict_command
-from octlib.workflow.settings import NOTEBOOKS, settings_of
 
 _PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = (_PACKAGE.parent / "pyproject.toml").exists()
 NOTEBOOK_FOLDER = (_PACKAGE.parent if IN_CHECKOUT else _PACKAGE) / "notebooks"
 FIGURES = _PACKAGE.parent / "figures" if IN_CHECKOUT else Path("figures")
 _LISTED = 30
+_QUICK_GIGABYTES = 2.5
 
 
 def sources_of(notebooks: Sequence[str]) -> dict[str, Path]:
     """The file of each notebook, by name; by default of all. A path to an edited copy stands for its name."""
     sources = {}
-    for word in notebooks or NOTEBOOKS:
+    for word in notebooks or papers():
         path = Path(word) if word.endswith(".ipynb") else NOTEBOOK_FOLDER / f"{word}.ipynb"
-        settings_of(path.stem)
+        paper(path.stem)
         if not path.is_file():
             raise OctlibError(f"{path} does not exist. Make a copy to edit with `octlib notebooks FOLDER`.")
         sources[path.stem] = path
@@ -37,7 +45,7 @@ def checked_parameters(
     notebooks: Sequence[str], profile: str, overrides: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """Each notebook's overrides, typed. An override goes to those of the notebooks that have it."""
-    kinds = {name: settings_of(name) for name in notebooks}
+    kinds = {name: paper(name).settings for name in notebooks}
     known = {field for kind in kinds.values() for field in kind.model_fields}
     for name in overrides.keys() - known:
         if name in ("profile", "data", "out"):
@@ -63,12 +71,22 @@ def _check_data(data: str) -> None:
         print(*listed, sep="\n", end="\n" * bool(listed))
 
 
-def suited_to(data: str) -> list[str]:
-    """The notebooks to run when none is named: those for masks if the data has any, else the classifier."""
-    if data == PHANTOM or (data in SOURCES and SOURCES[data].diagnosis_reader):
-        return list(NOTEBOOKS)
-    has_masks = bool(load(data).classes)
-    return [name for name in NOTEBOOKS if (name != "vlfat") == has_masks]
+def suited_to(data: str, notebooks: Sequence[str], named: bool = False) -> list[str]:
+    """Those of the notebooks that accept the data. One that was `named` must."""
+    if data == PHANTOM:
+        return list(notebooks)
+    loaded = cache(lambda diagnoses: load(data, diagnoses))
+    refusals = {}
+    for name in notebooks:
+        try:
+            paper(name).accepts(loaded(paper(name).diagnoses and data in SOURCES))
+        except UnsuitableDataError as error:
+            refusals[name] = f"{name} cannot use {data}. {error}"
+    if refusals and (named or len(refusals) == len(notebooks)):
+        raise UnsuitableDataError("\n".join(refusals.values()))
+    for reason in refusals.values():
+        print(reason)
+    return [name for name in notebooks if name not in refusals]
 
 
 def run(
@@ -80,32 +98,52 @@ def run(
     publish: bool,
     dry: bool = False,
 ) -> None:
-    """Check everything that can be checked, then execute the notebooks in turn."""
+    """Check everything that can be checked, then execute the notebooks. If one fails, the others go on."""
     sources = sources_of(notebooks)
     parameters = checked_parameters(list(sources), profile, overrides)
     if out.resolve().is_relative_to(FIGURES.resolve()):
         raise OctlibError(f"{FIGURES} holds published results only. Choose another --out, and add --publish.")
     _check_data(data)
-    for name in sources if notebooks else suited_to(data):
-        own = parameters[name]
-        if dry:
-            from octlib.workflow.dry_run import dry_run
+    names = suited_to(data, list(sources), named=bool(notebooks))
+    if dry:
+        from octlib.workflow.dry_run import dry_run
 
-            print(dry_run(sources[name], settings_of(name).checked(profile, own), profile, data))
-            continue
-        folder = Path(name, data_name(data), profile)
-        shared = {"profile": profile, "data": data, "out": str(out)}
-        execute(sources[name], out / folder / "notebook.ipynb", shared | own)
-        print(f"Results: {out / folder}")
+        for name in names:
+            print(dry_run(sources[name], profile, data, parameters[name]))
+        return
+
+    # Quick notebooks spend much of their time outside training, so they share the cores among themselves.
+    at_once = min(len(names), 2 * pool.cores(), pool.room_for(_QUICK_GIGABYTES)) if profile == "quick" else 1
+    environment = {"OCTLIB_WORKERS": str(max(1, pool.cores() // at_once))}
+    executions = []
+    for name in names:
+        folder = results.results_folder(out, name, data, profile)
+        given = {"profile": profile, "data": data, "out": str(out), **parameters[name]}
+        executions.append(Execution(sources[name], folder, given, environment))
+
+    def carry_out(execution: Execution) -> None:
+        execution.run()
+        tqdm.write(f"Results: {execution.folder}")
         if publish:
-            from octlib.workflow import results
+            destination = results.results_folder(FIGURES, execution.name, data, profile)
+            results.publish(execution.folder, destination, neutral_names=not is_public(data))
+            tqdm.write(f"Published: {destination}")
+        for name in Ledger(execution.folder).hashes:
+            if name.endswith("/model.json"):
+                tqdm.write(f"To apply its model: {predict_command((execution.folder / name).parent)}")
 
-            results.publish(out / folder, FIGURES / folder)
-            print(f"Published: {FIGURES / folder}")
-        if models := list((out / folder).glob("models/*")):
-            print(
-                f"To apply its model: {predict_command(max(models, key=lambda path: path.stat().st_mtime))}"
-            )
+    with ThreadPoolExecutor(at_once) as threads:
+        futures = [threads.submit(carry_out, execution) for execution in executions]
+        try:
+            wait(futures)
+        except KeyboardInterrupt:
+            for future, execution in zip(futures, executions, strict=True):
+                future.cancel()
+                execution.stop()
+    if errors := [
+        str(future.exception()) for future in futures if not future.cancelled() and future.exception()
+    ]:
+        raise OctlibError("\n".join(errors))
 
 
 def copy_notebooks(folder: Path) -> list[Path]:

@@ -8,18 +8,31 @@ from typing import Any
 
 import pandas as pd
 
+from octlib.analysis.overlap import dice
 from octlib.data.load import PHANTOM
 from octlib.data.named import SOURCES
+from octlib.declaration import papers
 from octlib.errors import OctlibError
 from octlib.files import read_json
-from octlib.workflow.settings import NOTEBOOKS
 from octlib.workflow.tables import read_table
 
 PROVENANCE = "provenance.json"
 
 
+def record_of(folder: Path) -> dict[str, Any]:
+    """A folder's provenance; empty if it has none."""
+    try:
+        return dict(read_json(folder / PROVENANCE)) if (folder / PROVENANCE).exists() else {}
+    except (ValueError, TypeError):
+        raise OctlibError(
+            f"{folder / PROVENANCE} is damaged. Move it away, and run its notebook again."
+        ) from None
+
+
 @dataclass(frozen=True)
 class StoredRun:
+    """A results folder. Indexing it by a table's name reads that table."""
+
     folder: Path
     notebook: str
     data: str
@@ -31,13 +44,15 @@ class StoredRun:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        try:
-            return dict(read_json(self.folder / PROVENANCE))
-        except ValueError:
-            raise OctlibError(f"{self.folder / PROVENANCE} is damaged. Run its notebook again.") from None
+        return record_of(self.folder)
 
     def __getitem__(self, table: str) -> pd.DataFrame:
-        return read_table(self.folder / f"{table}.csv")
+        rows = read_table(self.folder / f"{table}.csv")
+        return rows.assign(dice=dice) if "tp" in rows and "dice" not in rows else rows  # 0.2.0 stored no Dice
+
+    def synthetic(self) -> set[str]:
+        """The names of the phantoms among its data sets."""
+        return {PHANTOM, *(used["name"] for used in self.record.get("data", ()) if used["synthetic"])}
 
     def files(self, suffix: str = "") -> list[str]:
         """In the order that the notebook made them."""
@@ -54,17 +69,17 @@ class StoredRun:
         return shlex.join(words)
 
 
-def stored_runs(root: Path) -> list[StoredRun]:
+def stored_runs(root: str | Path) -> list[StoredRun]:
     """The finished runs at or below a folder, by paper, with real data ahead of phantoms."""
-    folders = [path.parent for depth in range(4) for path in root.glob("*/" * depth + PROVENANCE)]
+    folders = [path.parent for depth in range(4) for path in Path(root).glob("*/" * depth + PROVENANCE)]
     runs = [
         StoredRun(folder, *folder.resolve().parts[-3:])
         for folder in folders
         if len(folder.resolve().parts) > 3
     ]
-    runs = [run for run in runs if run.notebook in NOTEBOOKS and run.record.get("complete")]
+    runs = [run for run in runs if run.notebook in papers() and run.record.get("complete")]
     if not runs:
         raise OctlibError(
             f"{root} holds no finished results. Make some with `octlib run`, and pass its --out."
         )
-    return sorted(runs, key=lambda run: (list(NOTEBOOKS).index(run.notebook), run.data == PHANTOM, run.place))
+    return sorted(runs, key=lambda run: (list(papers()).index(run.notebook), run.data == PHANTOM, run.place))

@@ -7,7 +7,7 @@ import numpy as np
 
 from octlib.data.phantoms.eye import INDEX, draw_eye
 from octlib.data.phantoms.scanner import FLUIDS, SCANNERS, TOPCON, b_scan, small_volume, volume
-from octlib.data.phantoms.store import stored
+from octlib.data.phantoms.store import drawn_once
 from octlib.data.types import Case, Dataset, Scan
 
 VISITS = 2
@@ -19,7 +19,7 @@ def fluid_phantom(scans: int, coarser: int = 1) -> Dataset:
 
     Patients go to the three scanners in turn. `coarser` divides each scanner's pixels a side.
     """
-    reader = stored(partial(_draw_fluid, coarser))
+    reader = drawn_once(partial(_draw_fluid, coarser))
     cases = []
     for index in range(scans):
         patient, visit, number = np.unravel_index(index, (scans, VISITS, SLICES))
@@ -45,7 +45,7 @@ def _draw_fluid(coarser: int, index: int) -> Scan:
 
 def volume_phantom(volumes: int, shape: tuple[int, ...] = ()) -> Dataset:
     """That many volumes from each scanner, one a patient, in its own geometry or all of one `shape`."""
-    reader = stored(partial(_draw_volume, shape))
+    reader = drawn_once(partial(_draw_volume, shape))
     cases = (
         Case(f"p{i:03}", f"p{i:03}", reader(i), FLUIDS, vendor=SCANNERS[i % len(SCANNERS)].name)
         for i in range(volumes * len(SCANNERS))
@@ -61,7 +61,7 @@ def _draw_volume(shape: tuple[int, ...], patient: int) -> Scan:
 
 def rnfl_phantom(scans: int) -> Dataset:
     """One B-scan of each of `scans` healthy eyes, with the nerve fibre layer as its mask."""
-    reader = stored(_draw_rnfl)
+    reader = drawn_once(_draw_rnfl)
     cases = (Case(f"rnfl-{i:04}", f"p{i:04}", reader(i), ("RNFL",)) for i in range(scans))
     return Dataset("rnfl-phantom", tuple(cases), ("RNFL",), synthetic=True)
 

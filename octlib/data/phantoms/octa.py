@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from octlib.data.phantoms.noise import blur, clouds, to_bytes
-from octlib.data.phantoms.store import stored
+from octlib.data.phantoms.store import drawn_once
 from octlib.data.types import Case, Dataset, Scan
 
 SIDE = 256
@@ -21,7 +21,7 @@ _PER_MM = _FINE / FIELD_MM
 
 def octa_phantom(scans: int) -> Dataset:
     """One scan a synthetic patient, the two groups in turn."""
-    reader = stored(draw_octa)
+    reader = drawn_once(draw_octa)
     cases = (Case(f"octa-{i:04}", f"p{i:04}", reader(i), ("FAZ",), _diagnosis(i)) for i in range(scans))
     return Dataset("phantom", tuple(cases), ("FAZ",), synthetic=True)
 

@@ -1,0 +1,1 @@
+"""Sharma et al. 2022: a small U-Net for the foveal avascular zone."""

@@ -1,0 +1,1 @@
+"""Al-Saih et al. 2025: patches against whole images."""

@@ -1,0 +1,1 @@
+"""Oghbaie et al. 2023: classifying volumes with any number of slices."""

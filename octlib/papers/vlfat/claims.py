@@ -1,0 +1,81 @@
+"""What the paper claims, and how each claim is tested."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from octlib.analysis.claims import Above, Claim, Rows, Tables
+from octlib.analysis.intervals import score_difference
+from octlib.papers.vlfat.names import FAT, FE, FSA, NO_PE, PUBLISHED, SIN_PE, VLFAT
+from octlib.papers.vlfat.scores import balanced_accuracy
+
+accuracy_difference = partial(score_difference, score=balanced_accuracy)
+
+
+def above_chance(tables: Tables, sides: Sequence[pd.DataFrame]) -> bool:
+    """Whether each model's interval in Table 1 is clear of chance."""
+    models = tuple(pd.concat(sides).model.unique())
+    rows = Rows("table1", score="balanced accuracy", model=models).of(tables)
+    return bool((rows.low > rows.chance).all())
+
+
+def contest(
+    text: str, winners: tuple[str, ...], losers: tuple[str, ...], **wanted: object
+) -> Claim:
+    """A claim that some rows of Table 1 beat others."""
+    wanted = {"experiment": "main", **wanted}
+    theirs = PUBLISHED.bacc
+    return Claim(
+        f"{text} (balanced accuracy difference)",
+        measure=accuracy_difference,
+        first=Rows(model=winners, **wanted),
+        second=Rows(model=losers, **wanted),
+        rule=Above(0),
+        paper=theirs[list(winners)].mean() - theirs[list(losers)].mean(),
+        figure="table1",
+        learned=above_chance,
+    )
+
+
+CLAIMS = (
+    contest("VLFAT beats FE ViViT", winners=(VLFAT,), losers=(FE,)),
+    contest("VLFAT beats FSA ViViT", winners=(VLFAT,), losers=(FSA,)),
+    contest(
+        "Under pooling, ViT beats ResNet-18",
+        winners=("ViT/AP", "ViT/MP"),
+        losers=("ResNet18/AP", "ResNet18/MP"),
+    ),
+    contest("FAT beats pooling", winners=(FAT,), losers=("ViT/AP", "ViT/MP")),
+    # The rest are about position, so bags of slices in no order cannot test them.
+    contest("FAT beats 1DConv", winners=(FAT,), losers=("ViT/1DConv",), ordered=True),
+    contest(
+        "Learned position embeddings beat none",
+        winners=(FAT,),
+        losers=(NO_PE,),
+        ordered=True,
+    ),
+    contest(
+        "Learned position embeddings beat sinusoidal ones",
+        winners=(FAT,),
+        losers=(SIN_PE,),
+        ordered=True,
+    ),
+    contest(
+        "VLFAT on all slices beats FAT on its training length",
+        winners=(VLFAT,),
+        losers=(FAT,),
+        experiment=("main", "seeds"),
+        ordered=True,
+    ),
+    Claim(
+        "VLFAT beats FAT at the lengths that FAT never saw "
+        "(balanced accuracy difference)",
+        measure=accuracy_difference,
+        first=Rows("length_cases", model=VLFAT, unseen=True, ordered=True),
+        second=Rows("length_cases", model=FAT, unseen=True, ordered=True),
+        rule=Above(0),
+        figure="robustness",
+        learned=above_chance,
+    ),
+)

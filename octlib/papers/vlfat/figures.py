@@ -1,0 +1,237 @@
+"""The paper's figures and ours, each a function of stored tables."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from octlib.analysis.claims import Rows, all_but
+from octlib.declaration import Plot
+from octlib.papers.vlfat.names import COLOURS, FAT, FE, FSA, PUBLISHED, VLFAT
+from octlib.papers.vlfat.scores import classes_of, confusion
+from octlib.papers.vlfat.slices import draw_slices, sampling_weights
+from octlib.viz.curves import learning_curves
+from octlib.viz.diagrams import architecture
+from octlib.viz.estimates import given_intervals
+from octlib.viz.palette import BLUE, GREY, colour
+from octlib.viz.roc import draw_roc
+from octlib.viz.style import legend_above, panel_for_each, panels
+
+
+def of_table1(*shown: str, **wanted: object) -> dict[str, object]:
+    """Conditions for these of the paper's models, and any that a reader has added."""
+    hidden = PUBLISHED.index.difference(shown)
+    return {"experiment": "main", "model": all_but(*hidden), **wanted}
+
+
+def sampling() -> Figure:
+    """The weights of 128 slices, above the slices that three draws took."""
+    import seaborn as sns
+
+    random = np.random.default_rng(0)
+    draws = {f"{n} of 128": 1 + draw_slices(128, n, random) for n in (5, 15, 25)}
+    figure, ((above,), (below,)) = panels(2, 1, 7.5, 1.4, sharex=True)
+    sns.lineplot(x=np.arange(1, 129), y=sampling_weights(128), color=BLUE, ax=above)
+    above.set(ylabel="weight", ylim=0)
+    ticks = {"marker": "|", "size": 14, "linewidth": 1.5, "edgecolor": BLUE}
+    sns.stripplot(draws, orient="y", jitter=False, color=BLUE, **ticks, ax=below)
+    below.set(xlabel="slice")
+    return figure
+
+
+def network_diagram(blocks: pd.DataFrame) -> Figure:
+    title = "VLFAT as built here, on one volume. The first axis counts its slices."
+    return architecture(blocks, title, rows=[0] * len(blocks))
+
+
+def table1(scores: pd.DataFrame) -> Figure:
+    """For each `score`: every model's estimate, the `paper`'s figure, and `chance`."""
+    import seaborn as sns
+
+    height = 1.1 + 0.28 * scores.model.nunique()
+    figure, parts = panel_for_each(scores, "score", 4.6, height, sharey=True)
+    for axes, part in parts:
+        look = {"linestyle": "none", "linewidth": 1.4, "legend": False, "ax": axes}
+        sns.pointplot(**given_intervals(part, COLOURS), x="value", y="model", **look)
+        axes.plot([], [], "o-", color=GREY, label="ours, with its 95% interval")
+        theirs = "the paper's, on its own data"
+        axes.plot(part.paper, range(len(part)), "x", ms=5, color=GREY, label=theirs)
+        axes.axvline(part.chance.iloc[0], color=GREY, lw=0.7, ls=":", label="chance")
+        label = f"{axes.get_title()} (n={part['count'].max()})"
+        axes.set(xlabel=label, ylabel="", title="")
+    legend_above(figure)
+    return figure
+
+
+def class_rocs(cases: pd.DataFrame) -> Figure:
+    """A panel for each class against all others, with a curve for each model."""
+    ordered = pd.DataFrame({"label": classes_of(cases)}).merge(cases)
+    figure, parts = panel_for_each(ordered, "label", 2.3, 2.5, across=5, sharey=True)
+    for axes, own in parts:
+        name = axes.get_title()
+        for model, rows in cases.groupby("model", sort=False):
+            look = {"color": colour(model, COLOURS), "label": model}
+            draw_roc(axes, rows.label == name, rows[f"p_{name}"], **look)
+        axes.set_title(f"{name} (n={own.case.nunique()})")
+        axes.set_ylabel("sensitivity" if axes.get_subplotspec().is_first_col() else "")
+    legend_above(figure)
+    return figure
+
+
+def confusion_panels(cases: pd.DataFrame) -> Figure:
+    """Counts of true against called classes, shaded by their share of the row."""
+    import seaborn as sns
+
+    figure, parts = panel_for_each(cases, "model", 3.7, 3.7)
+    for axes, rows in parts:
+        counts = confusion(rows)
+        sns.heatmap(
+            counts.div(counts.sum(axis=1).clip(1), axis=0),
+            annot=counts.astype(str).replace("0", ""),
+            fmt="",
+            cmap="Blues",
+            vmin=0,
+            vmax=1,
+            cbar=False,
+            xticklabels=True,
+            yticklabels=True,
+            ax=axes,
+        )
+        axes.set(title=f"{axes.get_title()} (n={len(rows)})", xlabel="called")
+        axes.set_ylabel("true")
+        axes.tick_params("x", rotation=90)
+        axes.tick_params("y", rotation=0)
+    return figure
+
+
+def robustness(curve: pd.DataFrame) -> Figure:
+    """Balanced accuracy against the slices `wanted`, where 0 is all."""
+    import seaborn as sns
+
+    counts = sorted(set(curve.wanted) - {0})
+    end = 1.15 * max(counts, default=1)
+    curve = curve.assign(x=curve.wanted.astype(float).replace(0, end))
+    is_variant = curve.model.str.startswith(f"{VLFAT},")
+    shown = {
+        "the paper's comparison": curve.model.isin([FAT, VLFAT]),
+        "other aggregators": ~is_variant & (curve.model != FAT),
+        "variants of VLFAT": is_variant | (curve.model == VLFAT),
+    }
+    both = pd.concat(curve[rows].assign(panel=name) for name, rows in shown.items())
+    figure, parts = panel_for_each(both, "panel", 4.2, 3.8, sharey=True)
+    for axes, part in parts:
+        look = {"marker": "o", "markersize": 4, "err_kws": {"alpha": 0.13, "lw": 0}}
+        sns.lineplot(
+            **given_intervals(part, COLOURS), x="x", y="value", **look, ax=axes
+        )
+        axes.axvline(min(curve.trained_on.iloc[0], end), color=GREY, lw=0.7, ls=":")
+        axes.set_xticks([*counts, end], [*counts, "all"], fontsize=7, rotation=90)
+        axes.set(
+            title=f"{axes.get_title()} (n={part['count'].max()})",
+            xlabel="slices at test time",
+            ylabel="balanced accuracy",
+        )
+        seeds = part.groupby("model").seeds.first()
+        keys, models = axes.get_legend_handles_labels()
+        labels = [f"{model} (seeds: {seeds[model]})" for model in models]
+        axes.legend(keys, labels, loc="lower right")
+    return figure
+
+
+def similarity_maps(similarity: pd.DataFrame) -> Figure:
+    """The cosine similarity of the position embeddings `first` and `second`."""
+    import seaborn as sns
+
+    figure, parts = panel_for_each(similarity, "model", 3.3, 3.1)
+    for axes, rows in parts:
+        table = rows.pivot_table("similarity", "first", "second")
+        look = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1, "square": True}
+        sns.heatmap(table, **look, cbar=False, ax=axes)
+        axes.set(xlabel="position", ylabel="position")
+    shades = axes.collections[0]
+    figure.colorbar(shades, ax=figure.axes, label="cosine similarity", shrink=0.8)
+    return figure
+
+
+def compute(models: pd.DataFrame) -> Figure:
+    """Each model's score against `gmac`. One that has several lengths is a line."""
+    import seaborn as sns
+
+    figure, ((axes,),) = panels(1, 1, 7.5, 3.8)
+    sns.lineplot(
+        **given_intervals(models, COLOURS),
+        x="gmac",
+        y="value",
+        style="model",
+        markers=True,
+        dashes=False,
+        alpha=0.8,
+        err_style="bars",
+        err_kws={"elinewidth": 0.7},
+        ax=axes,
+    )
+    axes.set(xscale="log", xlabel="GMACs a volume, as built here")
+    axes.set_ylabel(f"balanced accuracy (n={models['count'].max()})")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
+    return figure
+
+
+_CURVES = of_table1(
+    FSA, "ResNet18/MP", "ViT/MP", FAT, VLFAT, experiment=("main", "seeds")
+)
+
+PLOTS = (
+    Plot("sample-data", "Figure 2: the classes", also=["classes", "splits"]),
+    Plot("sampling", "Figure 1: slice sampling", draw=sampling),
+    Plot("sample-augmentation", "The five augmentations"),
+    Plot(
+        "architecture",
+        "Figure 1: the network",
+        draw=network_diagram,
+        rows=[Rows("architecture")],
+    ),
+    Plot(
+        "learning-curves",
+        "Ours: learning curves",
+        draw=partial(learning_curves, colours=COLOURS, score="balanced accuracy"),
+        rows=[Rows("histories", **_CURVES)],
+    ),
+    Plot("table1", "Table 1", draw=table1, rows=[Rows("table1")], also=["cases"]),
+    Plot(
+        "roc",
+        "Table 2: each class against the rest",
+        draw=class_rocs,
+        rows=[Rows("cases", **of_table1(FE, FSA, FAT, VLFAT, draw=0))],
+        also=["table2"],
+    ),
+    Plot(
+        "confusion",
+        "Ours: confusion matrices",
+        draw=confusion_panels,
+        rows=[Rows("cases", **of_table1("ViT/MP", FAT, VLFAT, draw=0))],
+    ),
+    Plot(
+        "robustness",
+        "Figure 3: robustness to the number of slices",
+        draw=robustness,
+        rows=[Rows("robustness")],
+        also=["length_cases", "equal_lengths", "variants"],
+    ),
+    Plot(
+        "similarity",
+        "Ours: similarity of position embeddings",
+        draw=similarity_maps,
+        rows=[Rows("similarity")],
+    ),
+    Plot(
+        "compute",
+        "Ours: accuracy against compute",
+        draw=compute,
+        rows=[Rows("compute")],
+    ),
+)
