@@ -13,7 +13,7 @@ from toys import write
 from octlib.analysis.diagnosis import auroc, balanced_accuracy, called, score_difference
 from octlib.data.load import load
 from octlib.data.phantoms import diseases
-from octlib.data.sets.diagnoses import olives_case
+from octlib.data.sets.diagnoses import olives_patients
 from octlib.data.splits import join_copies
 from octlib.errors import OctlibError
 from octlib.files import data_home
@@ -73,27 +73,64 @@ def test_farsiu_volumes_have_slices_first_and_distinct_subjects():
     assert np.array_equal(data.cases[0].read().pixels[2], noise(2))
 
 
-def test_olives_orders_slices_and_joins_a_patients_eyes():
+@pytest.fixture
+def olives():
+    """Three labelled visits of two patients, in a table of each kind."""
     root = data_home() / "olives/OLIVES"
-    for index in range(11):
-        write(root / f"TREX DME/GILA/0201GOD/V1/OD/TREXJ_{index:06}.tif", noise(index))
-        write(root / f"TREX DME/TREX/0201TOS/V3/OS/TREX_DME_{index:06}.jpg", noise(index))
-        write(root / f"Prime_FULL/01-001/W0/OS/{index}.png", noise(index))
-    write(root / "Prime_FULL/01-001/W0/OS/fundus_OS_W0.tif", noise(0)[:5])
-    prime, *trex = load("olives")
-    assert prime.diagnosis == "dr" and np.array_equal(prime.read().pixels, [noise(i) for i in range(11)])
-    assert [(case.group, case.diagnosis) for case in trex] == [("patient-0201", "dme")] * 2
+    visits = {
+        "Prime_FULL/01-001/W0/OS/{}.png": 57,
+        "TREX DME/GILA/0201GOD/V1/OD/TREXJ_{:06}.tif": 201,
+        "TREX DME/TREX/0201TOS/V3/OS/TREX_DME_{:06}.jpg": 201,
+    }
+    for name in visits:
+        for index in range(11):
+            write(root / name.format(index), noise(index))
+    table = pd.DataFrame({"Path": ["/" + name.format(0) for name in visits], "Patient_ID": visits.values()})
+    table[:2].to_csv(root / "Biomarker_Clinical_Data_Images.csv", index=False)
+    table[1:].to_excel(root / "Clinical_Data_Images.xlsx", index=False)
+    return root
 
 
-def test_olives_groups_are_the_patients_of_the_real_table(real):
-    table = pd.read_csv(real("olives") / "Biomarker_Clinical_Data_Images.csv")
-    table["group"] = [olives_case(path.rpartition("/")[0])[1] for path in table.iloc[:, 0]]
-    assert (
-        table.group.nunique()
-        == table.Patient_ID.nunique()
-        == table.groupby(["group", "Patient_ID"]).ngroups
-        == 87
-    )
+def test_olives_orders_slices_and_takes_patients_from_its_tables(olives):
+    data = load("olives")
+    assert [case.group for case in data] == ["patient-57", "patient-201", "patient-201"]
+    assert [case.diagnosis for case in data] == ["dr", "dme", "dme"]
+    assert np.array_equal(data.cases[0].read().pixels, [noise(i) for i in range(11)])
+
+
+def test_olives_fundus_pictures_are_not_slices(olives):
+    write(olives / "Prime_FULL/01-001/W0/OS/fundus_OS_W0.tif", noise(0)[:5])
+    write(olives / "TREX DME/GILA/0201GOD/V1/OD/TREXJ_000.tif", noise(0)[:5])
+    write(olives / "TREX DME/TREX/0201TOS/V3/OS/TREX_DME_001.tif", noise(0))
+    assert [len(case.read().pixels) for case in load("olives")] == [11, 11, 11]
+
+
+def test_olives_leaves_out_unlabelled_eyes_and_visits(olives):
+    write(olives / "TREX DME/GILA/0201GOD/V1/OS/TREXJ_000000.tif", noise(0))
+    write(olives / "Prime_FULL/01-001/W0/OD/0.tif", noise(0))
+    write(olives / "Prime_FULL/01-001/W4/OS/0.tif", noise(0))
+    assert [case.name for case in load("olives")] == ["01-001/W0/OS", "0201GOD/V1/OD", "0201TOS/V3/OS"]
+    for table in olives.glob("*Images.*"):
+        table.unlink()
+    with pytest.raises(OctlibError, match="needs a label table"):
+        load("olives")
+
+
+def test_olives_real_table_has_two_visits_of_96_eyes_of_87_patients(real):
+    patients = olives_patients(real("olives"))
+    assert len(patients) == 2 * 96
+    assert len(set(patients.values())) == 87
+
+
+def test_neh_ut_reads_a_picture_once_however_often_its_table_lists_it():
+    root = data_home() / "neh_ut"
+    rows = ["Patient ID,Class,Eye,B-scan,Label,Directory"]
+    for index, suffix in [(0, "tif"), (1, "tif"), (0, "tif"), (1, "TIF")]:
+        write(root / f"CNV/1/{index}_CNV.tif", noise(index))
+        rows.append(f"1,CNV,OD,{index},CNV,CNV/1/{index}_CNV.{suffix}")
+    (root / "data_information.csv").write_text("\n".join(rows))
+    (case,) = load("neh_ut")
+    assert np.array_equal(case.read().pixels, [noise(0), noise(1)])
 
 
 def test_neh_ut_follows_its_table_and_copies_across_classes_share_a_group():

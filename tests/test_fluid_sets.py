@@ -5,6 +5,7 @@ from scipy.io import savemat
 from toys import write, write_metaimage
 
 from octlib.data.load import load, load_named
+from octlib.data.named import source
 from octlib.errors import OctlibError
 from octlib.files import data_home
 from octlib.workflow.fluid import coverage
@@ -60,6 +61,7 @@ def test_aroi_labels_and_boundaries():
     (case,) = load("aroi")
     assert case.group == "patient3" and case.read().mask[:, 0].tolist() == [0, 0, 0, 1, 0, 2, 0, 3, 0, 0]
     assert case.read().boundaries[:, 0].tolist() == [2, 8]
+    assert "SHRM" in source("aroi").note
 
 
 def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():

@@ -7,7 +7,7 @@ from octlib.analysis.overlap import dice
 from octlib.data.load import load, load_named
 from octlib.data.named import SOURCES
 from octlib.data.splits import holdout
-from octlib.errors import MissingDataError
+from octlib.errors import MissingDataError, OctlibError
 from octlib.files import data_home
 from octlib.workflow.scoring import score_masks
 
@@ -44,6 +44,24 @@ def test_octa500_has_two_fields_and_diagnoses():
     data = load("octa500")
     assert [(c.diagnosis, c.read().spacing_mm[0]) for c in data] == [("normal", 3 / 304), ("dr", 6 / 400)]
     assert all(np.array_equal(case.read().pixels, SCAN.pixels) for case in data)
+
+
+def test_octa500s_earlier_release_has_the_faz_among_the_vessels():
+    root = data_home() / "octa500/OCTA-500_ground_truth"
+    levels = SCAN.mask * 100
+    levels[:2] = 255
+    for field, number in ((6, 10001), (3, 10301)):
+        write(root / f"OCTA_{field}M/Projection Maps/OCTA(ILM_OPL)/{number}.bmp", SCAN.pixels)
+        write(root / f"OCTA_{field}M/GroundTruth/{number}.bmp", levels)
+    scans = [case.read() for case in load("octa500")]
+    assert [scan.spacing_mm[0] for scan in scans] == [3 / 304, 6 / 400]
+    assert all(np.array_equal(scan.mask, SCAN.mask) for scan in scans)
+
+    write(root / "OCTA_3M/GroundTruth/10301.bmp", SCAN.mask * 255)
+    with pytest.raises(OctlibError, match=r"10301.bmp has no pixel of grey level 100"):
+        load("octa500")["octa500-10301"].read()
+    write(root / "Label/GT_FAZ/10301.bmp", SCAN.mask * 255)
+    assert np.array_equal(load("octa500")["octa500-10301"].read().mask, SCAN.mask)
 
 
 def test_socta_splits_without_its_repeated_scans_leaking(real):

@@ -9,12 +9,15 @@ _GITHUB = "https://raw.githubusercontent.com/"
 
 @dataclass(frozen=True)
 class Source:
-    """Attributes:
-    reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
-    url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
-    zipped: those files are ZIP archives.
-    by_hand: otherwise, how to obtain the set.
+    """A public data set.
+
+    Attributes:
+        reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
+        url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
+        zipped: those files are ZIP archives.
+        by_hand: otherwise, how to obtain the set.
         diagnosis_reader: reads the set's volumes with a diagnosis, where `reader` reads its scans with masks.
+        note: what a class of this set holds, where its name does not say all.
     """
 
     reader: str
@@ -23,6 +26,7 @@ class Source:
     zipped: bool = False
     by_hand: str = ""
     diagnosis_reader: str | None = None
+    note: str = ""
 
 
 SOURCES = {
@@ -57,11 +61,14 @@ SOURCES = {
     "amd_sd": Source(
         "fluid.amd_sd",
         "Hu et al. 2024, doi:10.1038/s41597-024-03844-6 (listed as CC BY-NC-ND)",
-        url="https://springernature.figshare.com/ndownloader/files/",
+        url="https://ndownloader.figshare.com/files/",
         zipped=True,
     ),
     "aroi": Source(
-        "fluid.aroi", "Melinscak et al. 2021, doi:10.1080/00051144.2021.1973298", by_hand="Ask its authors."
+        "fluid.aroi",
+        "Melinscak et al. 2021, doi:10.1080/00051144.2021.1973298",
+        by_hand="Ask its authors.",
+        note="SRF includes subretinal hyperreflective material (SHRM).",
     ),
     "duke_dme": Source(
         "duke.duke_dme",
@@ -81,7 +88,7 @@ SOURCES = {
     "olives": Source(
         "diagnoses.olives",
         "Prabhushankar et al. 2022, doi:10.5281/zenodo.7105232 (CC BY 4.0)",
-        by_hand="Download its 34 GB from doi.org/10.5281/zenodo.7105232.",
+        by_hand="Download its 34 GB, with its label tables, from doi.org/10.5281/zenodo.7105232.",
     ),
     "neh_ut": Source(
         "diagnoses.neh_ut",

@@ -33,7 +33,7 @@ def unal(root: Path) -> Dataset:
 
 
 def aroi(root: Path) -> Dataset:
-    """The labelled B-scans. Their masks also give the ILM and Bruch's membrane."""
+    """The labelled B-scans. SRF includes SHRM. The masks also give the ILM and Bruch's membrane."""
     masks = matching(root, r"mask/number/(patient\d+_raw\d+)")
     cases = (
         Case(key, key.split("_")[0], partial(_read_aroi, image, partner(masks, key, image)), tuple(_AROI))
