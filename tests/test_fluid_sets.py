@@ -86,5 +86,6 @@ def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
 def test_unal_keeps_unlabelled_apart_from_absent(real):
     real("unal")
     covered = coverage(load("unal"))
-    assert covered.count().tolist() == [312, 323] and covered.notna().all(axis=1).sum() == 223
+    assert covered.count().tolist() == [232, 267] and covered.notna().all(axis=1).sum() == 169
     assert (covered > 0).sum().tolist() == [136, 159]
+    assert (covered.sum(axis=1) == 0).sum() == 94  # the controls are the only dry scans

@@ -26,7 +26,10 @@ def _numbered(labels: np.ndarray, values: dict[str, int]) -> np.ndarray:
 
 
 def unal(root: Path) -> Dataset:
-    """Cysts, and other fluid (subretinal and diffuse). A group is an examination day, not a patient."""
+    """Cysts, and other fluid (subretinal and diffuse). A group is an examination day, not a patient.
+
+    The index leaves out the diseased eyes whose masks are all empty, as many of them were never traced.
+    """
     present = (root / "oftalmoCystSegmentationImgs").is_dir()
     entries = read_manifest(INDEXES / "unal.csv", root) if present else []
     return dataset_from_entries("unal", entries, ["cyst", "other_fluid"])
