@@ -123,6 +123,13 @@ def test_soctas_source_files_match_their_checksums_and_pixels(real, serve, tmp_p
         assert np.array_equal(read_image(tmp_path / "socta" / path), read_image(real("socta") / path))
 
 
+@pytest.mark.parametrize("name", ["kermany_lesions", "nyu_onh"])
+def test_a_sample_of_a_sets_files_downloads_with_its_checksums(real, serve, tmp_path, name):
+    files = dict(list(checksums(name).items())[::80])
+    download(serve(real(name))[0], files, tmp_path / name)
+    assert all((tmp_path / name / path).read_bytes() == (real(name) / path).read_bytes() for path in files)
+
+
 def test_a_gated_set_says_how_to_obtain_it():
     with pytest.raises(OctlibError, match=r"Sign up at drive\.grand-challenge\.org"):
         fetch("drive")

@@ -58,6 +58,21 @@ SOURCES = {
         "OpticalCoherenceTomogr/23002841dda445cb17c19e2dfb2164a03d0810a7/",
         diagnosis_reader="diagnoses.unal_bags",
     ),
+    "kermany_lesions": Source(
+        "kermany.kermany_lesions",
+        "scans by Kermany, Zhang and Goldbaum 2018, doi:10.17632/rscbjbr9sj (listed as CC BY 4.0, and by "
+        "some as for research only); outlines by E. A. Koshaev, master's thesis, ETU LETI 2025 (CC BY 4.0)",
+        url=_GITHUB + "akulistus/oct-segmentation-model/5e60a203563921d57b699b15892f95d31fdac516/"
+        "annotation/YOLO-style-annotations-raw-2/",
+        note="PED includes drusen.",
+    ),
+    "nyu_onh": Source(
+        "nyu.nyu_onh",
+        "Maetschke et al. 2019, doi:10.1371/journal.pone.0219126; data doi:10.5281/zenodo.1481223 (listed as "
+        "CC BY-NC 4.0), in a third party's reduced copy",
+        url=_GITHUB + "yuliytsank/glaucoma-project/59008d8cb7601ebb1dd66aa0253b80587995e70f/"
+        "Images/Data/NP_Volumes/subsampled_all/",
+    ),
     "amd_sd": Source(
         "fluid.amd_sd",
         "Hu et al. 2024, doi:10.1038/s41597-024-03844-6 (listed as CC BY-NC-ND)",

@@ -1,6 +1,5 @@
 """Volumes and bags of B-scans with a diagnosis."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ import numpy as np
 
 from octlib.data.formats.stacks import read_slices
 from octlib.data.reading import find_files, natural_order
-from octlib.data.sets.finding import INDEXES, matching, matlab_arrays
+from octlib.data.sets.finding import index_rows, matching, matlab_arrays
 from octlib.data.sheets import read_sheet
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
@@ -28,7 +27,7 @@ def unal_bags(root: Path) -> Dataset:
     """One to five B-scans of an acquisition, in no spatial order. A group is an examination day."""
     bags = defaultdict(list)
     if (root / "splitedMulticlass").is_dir():
-        for row in csv.DictReader((INDEXES / "unal_bags.csv").read_text(encoding="utf-8").splitlines()):
+        for row in index_rows("unal_bags"):
             bags[row["case"], row["group"], row["diagnosis"]].append(root / row["image"])
     cases = (
         Case(case, group, partial(_stacked, paths), diagnosis=diagnosis)

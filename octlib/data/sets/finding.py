@@ -1,5 +1,6 @@
 """What the readers of public data sets share."""
 
+import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,11 @@ from octlib.data.reading import find_files
 from octlib.errors import OctlibError
 
 INDEXES = Path(__file__).parents[1] / "indexes"
+
+
+def index_rows(name: str) -> list[dict[str, str]]:
+    """The rows of one of the tables of cases that come with octlib."""
+    return list(csv.DictReader((INDEXES / f"{name}.csv").read_text(encoding="utf-8").splitlines()))
 
 
 def matching(root: Path, pattern: str, suffixes: Sequence[str] = SUFFIXES) -> dict[str, Path]:
