@@ -18,10 +18,13 @@ LEVEL = 0.65
 
 def boundaries(scan: Scan) -> np.ndarray:
     """The file's ILM and Bruch's membrane where it has them, and our finder's ILM and RPE elsewhere."""
+    row_mm = scan.spacing_mm[0] if scan.spacing_mm else None
     if scan.boundaries is None:
-        return find_boundaries(scan.pixels)
+        return find_boundaries(scan.pixels, row_mm)
     gaps = np.isnan(scan.boundaries)
-    return np.where(gaps, find_boundaries(scan.pixels), scan.boundaries) if gaps.any() else scan.boundaries
+    if not gaps.any():
+        return scan.boundaries
+    return np.where(gaps, find_boundaries(scan.pixels, row_mm), scan.boundaries)
 
 
 def with_boundaries(data: Dataset) -> Dataset:
