@@ -9,12 +9,15 @@ _GITHUB = "https://raw.githubusercontent.com/"
 
 @dataclass(frozen=True)
 class Source:
-    """Attributes:
-    reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
-    url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
-    zipped: those files are ZIP archives.
-    by_hand: otherwise, how to obtain the set.
+    """A public data set.
+
+    Attributes:
+        reader: `module.function` in `octlib.data.sets`. It is imported only when the set is read.
+        url: the base address of the files in `indexes/<name>.sha256`, if there is a direct one.
+        zipped: those files are ZIP archives.
+        by_hand: otherwise, how to obtain the set.
         diagnosis_reader: reads the set's volumes with a diagnosis, where `reader` reads its scans with masks.
+        note: what a class of this set holds, where its name does not say all.
     """
 
     reader: str
@@ -23,6 +26,7 @@ class Source:
     zipped: bool = False
     by_hand: str = ""
     diagnosis_reader: str | None = None
+    note: str = ""
 
 
 SOURCES = {
@@ -54,14 +58,32 @@ SOURCES = {
         "OpticalCoherenceTomogr/23002841dda445cb17c19e2dfb2164a03d0810a7/",
         diagnosis_reader="diagnoses.unal_bags",
     ),
+    "kermany_lesions": Source(
+        "kermany.kermany_lesions",
+        "scans by Kermany, Zhang and Goldbaum 2018, doi:10.17632/rscbjbr9sj (listed as CC BY 4.0, and by "
+        "some as for research only); outlines by E. A. Koshaev, master's thesis, ETU LETI 2025 (CC BY 4.0)",
+        url=_GITHUB + "akulistus/oct-segmentation-model/5e60a203563921d57b699b15892f95d31fdac516/"
+        "annotation/YOLO-style-annotations-raw-2/",
+        note="PED includes drusen.",
+    ),
+    "nyu_onh": Source(
+        "nyu.nyu_onh",
+        "Maetschke et al. 2019, doi:10.1371/journal.pone.0219126; data doi:10.5281/zenodo.1481223 (listed as "
+        "CC BY-NC 4.0), in a third party's reduced copy",
+        url=_GITHUB + "yuliytsank/glaucoma-project/59008d8cb7601ebb1dd66aa0253b80587995e70f/"
+        "Images/Data/NP_Volumes/subsampled_all/",
+    ),
     "amd_sd": Source(
         "fluid.amd_sd",
         "Hu et al. 2024, doi:10.1038/s41597-024-03844-6 (listed as CC BY-NC-ND)",
-        url="https://springernature.figshare.com/ndownloader/files/",
+        url="https://ndownloader.figshare.com/files/",
         zipped=True,
     ),
     "aroi": Source(
-        "fluid.aroi", "Melinscak et al. 2021, doi:10.1080/00051144.2021.1973298", by_hand="Ask its authors."
+        "fluid.aroi",
+        "Melinscak et al. 2021, doi:10.1080/00051144.2021.1973298",
+        by_hand="Ask its authors.",
+        note="SRF includes subretinal hyperreflective material (SHRM).",
     ),
     "duke_dme": Source(
         "duke.duke_dme",
@@ -81,7 +103,7 @@ SOURCES = {
     "olives": Source(
         "diagnoses.olives",
         "Prabhushankar et al. 2022, doi:10.5281/zenodo.7105232 (CC BY 4.0)",
-        by_hand="Download its 34 GB from doi.org/10.5281/zenodo.7105232.",
+        by_hand="Download its 34 GB, with its label tables, from doi.org/10.5281/zenodo.7105232.",
     ),
     "neh_ut": Source(
         "diagnoses.neh_ut",

@@ -20,14 +20,12 @@ LEVEL = 0.65
 
 def boundaries(scan: Scan) -> np.ndarray:
     """The file's ILM and Bruch's membrane, or else our finder's ILM and RPE."""
-    if scan.boundaries is None:
-        return find_boundaries(scan.pixels)
-    gaps = np.isnan(scan.boundaries)
-    return (
-        np.where(gaps, find_boundaries(scan.pixels), scan.boundaries)
-        if gaps.any()
-        else scan.boundaries
-    )
+    given = scan.boundaries
+    if given is not None and not np.isnan(given).any():
+        return given
+    row_mm = scan.spacing_mm[0] if scan.spacing_mm else None
+    found = find_boundaries(scan.pixels, row_mm)
+    return found if given is None else np.where(np.isnan(given), found, given)
 
 
 def with_boundaries(data: Dataset) -> Dataset:

@@ -1,7 +1,8 @@
-"""The nine diagnoses of Oghbaie et al. 2023, as lesions of the macular phantom.
+"""The paper's nine diagnoses, as lesions of the macular phantom.
 
-These are caricatures. RVO differs from DME mainly in lying to one side of the fovea, and Stargardt's disease
-from GA in being centred on it. The lesion of CNV3 is small enough to fall between sampled slices.
+These are caricatures. RVO differs from DME mainly in lying to one side of the fovea,
+and Stargardt's disease from GA in being centred on it. The lesion of CNV3 is small
+enough to fall between sampled slices.
 """
 
 from dataclasses import replace
