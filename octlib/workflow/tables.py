@@ -1,6 +1,8 @@
 """Result tables as CSV: names stay text, to pandas and to a spreadsheet."""
 
+import csv
 import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,8 +17,12 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
     safe = table.replace(dict.fromkeys(_text_columns(table), _FORMULA), "'", regex=True)
     safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    as_csv = partial(safe.to_csv, index=False, float_format="%.6g", lineterminator="\n")
+    text = as_csv()
+    if "\r" in text:  # the csv module would leave it unquoted, and so end the row there
+        text = as_csv(quoting=csv.QUOTE_ALL)
     with atomic(path) as draft:
-        safe.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
+        draft.write_bytes(text.encode(errors="backslashreplace"))
 
 
 def read_table(path: Path) -> pd.DataFrame:
