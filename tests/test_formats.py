@@ -97,7 +97,6 @@ def test_the_real_circular_scan(real):
 
 
 def test_a_heidelberg_xml_export_is_one_scan(tmp_path):
-    pytest.importorskip("eyepy")
     images = []
     for index, kind in enumerate(["LOCALIZER", "OCT", "OCT", "OCT"]):
         write(tmp_path / f"{9 - index}.tif", (VOLUME[index] >> 8).astype(np.uint8))

@@ -1,22 +1,28 @@
 """Any supported file, or a folder of slices, as a scan. Training and prediction both read through here."""
 
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from octlib.data import images
-from octlib.data.formats import dicom, heidelberg, itk, stacks
+from octlib.data import images, labels
+from octlib.data.formats import dicom, dicom_geometry, heidelberg, heidelberg_xml, itk, stacks, tiff
+from octlib.data.formats.header import believable
+from octlib.data.recent import remembered
 from octlib.data.types import Scan
-from octlib.errors import OctlibError
+from octlib.data.walk import natural_order as natural_order
+from octlib.data.walk import walk
+from octlib.errors import OctlibError, Report, refuse
 
 _READERS: dict[str, Callable[[Path], Scan]] = {
     **dict.fromkeys(itk.SUFFIXES, itk.read),
-    **dict.fromkeys((".dcm", ".dicom"), dicom.read),
-    **dict.fromkeys((".vol", ".e2e", ".xml"), heidelberg.read),
+    **dict.fromkeys(dicom.SUFFIXES, dicom.read),
+    **dict.fromkeys((".vol", ".e2e"), heidelberg.read),
+    ".xml": heidelberg_xml.read,
     ".npy": lambda path: Scan(stacks.read_array(path)),
 }
 SUFFIXES = (*images.SUFFIXES, *_READERS)
@@ -24,36 +30,94 @@ SUFFIXES = (*images.SUFFIXES, *_READERS)
 
 def suffix(path: Path) -> str:
     """In lower case. Empty for what is no scan's suffix, as in a folder named `visit.2`."""
-    return next((ending for ending in SUFFIXES if path.name.lower().endswith(ending)), "")
+    name = path.name.lower()
+    return next(filter(name.endswith, SUFFIXES), "")
 
 
 def without_suffix(path: Path) -> Path:
     return path.with_name(path.name[: len(path.name) - len(suffix(path))] or path.name)
 
 
-def natural_order(path: Path) -> list[str | int]:
-    """A sort key under which 2.tif precedes 10.tif."""
-    return [
-        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))
-    ]
+def _format(path: Path) -> str:
+    """A file's suffix, or DICOM's for a DICOM file that has none."""
+    return suffix(path) or (".dcm" if dicom.is_dicom(path) else "")
 
 
-def find_files(root: Path, suffixes: Sequence[str] = images.SUFFIXES, pattern: str = "**/*") -> list[Path]:
-    """Files below `root` in natural order, less hidden files and what macOS adds to archives."""
-    found = (p for p in root.glob(pattern) if p.name.lower().endswith(tuple(suffixes)) and not p.is_dir())
-    kept = (p for p in found if not any(x.startswith((".", "__MACOSX")) for x in p.relative_to(root).parts))
-    return sorted(kept, key=natural_order)
+def find_files(
+    root: Path, suffixes: Sequence[str] = images.SUFFIXES, pattern: str = "**/*", report: Report = refuse
+) -> list[Path]:
+    """Files below `root` in natural order, as `walk` lists them. The pattern `*` leaves out subfolders."""
+    files = walk(root, report, deep="/" in pattern)
+    found = [path for path in files if path.name.lower().endswith(tuple(suffixes))]
+    if pattern in ("*", "**/*"):
+        return found
+    return [path for path in found if path.relative_to(root).match(pattern.removeprefix("**/"))]
 
 
-def find_scans(root: Path, slices: bool = False) -> list[Path]:
-    """The scans below a folder. With `slices`, the pictures of each folder together are one volume."""
-    files = find_files(root, SUFFIXES)
-    exports = {path: heidelberg.xml_pictures(path) for path in files if suffix(path) == ".xml"}
-    parts = {picture for pictures in exports.values() for picture in pictures}
-    files = [path for path in files if path not in parts and exports.get(path, True)]
-    if slices:
-        files = [p.parent if suffix(p) in images.SUFFIXES and images.pages(p) == 1 else p for p in files]
-    return list(dict.fromkeys(files))
+@dataclass(frozen=True)
+class Listing:
+    """The scans below a folder, and the files that are part of none."""
+
+    scans: list[Path]
+    skipped: list[Path]
+
+
+def list_scans(root: Path, slices: bool = False, report: Report = refuse) -> Listing:
+    """A DICOM series is one scan, named by its folder. With `slices`, so are the pictures of each folder."""
+    files = walk(root, report)
+    companions = {path: _companions(path) for path in files}
+    parts = {part for found in companions.values() for part in found}
+    folders = defaultdict(list)
+    skipped = []
+    for path in (path for path in files if path not in parts):
+        if not _format(path) or (suffix(path) == ".xml" and not companions[path]):
+            skipped.append(path)
+        else:
+            folders[path.parent].append(path)
+    scans = {}
+    for folder, paths in folders.items():
+        stacked = set(_slices_among(paths, slices))
+        scans.update({path: folder if path in stacked else path for path in paths})
+    return Listing(list(dict.fromkeys(scans[path] for path in files if path in scans)), skipped)
+
+
+def find_scans(root: Path, slices: bool = False, report: Report = refuse) -> list[Path]:
+    """The scans of `list_scans`."""
+    return list_scans(root, slices, report).scans
+
+
+def _companions(path: Path) -> list[Path]:
+    """The other files that hold a scan's pixels."""
+    if suffix(path) == ".xml":
+        return heidelberg_xml.pictures(path)
+    if suffix(path) == ".mhd":
+        with suppress(OSError):  # reading it says what is wrong
+            return list({itk.data_file(path)} - {path})
+    return []
+
+
+def _slices_among(files: list[Path], slices: bool) -> list[Path]:
+    """Those of a folder's files that are its volume: pictures if it has any, else DICOM files."""
+    if pictures := _of_format(files, images.SUFFIXES):
+        return [path for path in pictures if slices and not tiff.is_stack(path)]
+    candidates = _of_format(files, dicom.SUFFIXES)
+    found = dicom.series_among(candidates) if len(candidates) > 1 else []
+    if slices or (len(found) == 1 and dicom_geometry.is_volume(list(found[0].values()))):
+        return [path for series in found for path in series]
+    return []
+
+
+def _of_format(files: list[Path], suffixes: Sequence[str]) -> list[Path]:
+    return [path for path in files if _format(path) in suffixes]
+
+
+def dicom_files(folder: Path) -> list[Path]:
+    return _of_format(walk(folder, refuse, deep=False), dicom.SUFFIXES)
+
+
+def files_of(path: Path) -> list[Path]:
+    """Everything whose change would change a scan or a mask."""
+    return [path, *(walk(path, refuse, deep=False) if path.is_dir() else _companions(path))]
 
 
 @contextmanager
@@ -71,47 +135,51 @@ def _naming(path: Path) -> Iterator[None]:
         ) from None
     except Exception as error:
         raise OctlibError(
-            f"{path} cannot be read as {suffix(path)} ({type(error).__name__}). It may be damaged, or "
-            "compressed in an unusual way. Export it again, uncompressed."
+            f"{path} cannot be read as {_format(path) or 'a scan'} ({type(error).__name__}). It may be "
+            "damaged, or compressed in an unusual way. Export it again, uncompressed."
         ) from error
-
-
-def _pictures(path: Path, read: stacks.ReadPage) -> np.ndarray:
-    if path.is_dir():
-        if not (files := find_files(path, pattern="*")):
-            raise OctlibError(f"{path} holds no pictures. A volume's folder has one for each slice.")
-        stack = stacks.read_slices(files, read)
-        return stack[0] if len(stack) == 1 else stack
-    pages = images.pages(path)
-    return stacks.read_slices([path], read, pages) if pages > 1 else read(path, None)
 
 
 def read_scan(path: Path | str) -> Scan:
     """Grey pixels as (rows, columns) or (slices, depth, A-scans), with the spacing that the file gives."""
     path = Path(path)
     with _naming(path):
-        if path.is_dir() or suffix(path) not in _READERS:
-            return Scan(_pictures(path, images.read_image))
-        return _remembered(path, None)
-
-
-def _remembered(path: Path, like: Path | None) -> Scan:
-    """A volume and its mask are often read once for each of their slices."""
-    files = (file.stat() for file in (path, path.with_suffix(".raw")) if file.exists())
-    return _read(path.absolute(), like, tuple((file.st_mtime_ns, file.st_size) for file in files))
-
-
-@lru_cache(2)
-def _read(path: Path, like: Path | None, version: tuple[tuple[int, int], ...]) -> Scan:
-    scan = itk.read(path, like) if suffix(path) in itk.SUFFIXES else _READERS[suffix(path)](path)
-    images.check_finite(scan.pixels, path)
-    scan.pixels.flags.writeable = False
-    return scan
+        if path.is_dir():
+            scan = _folder(path, images.as_pixels)
+        elif _format(path) in _READERS:
+            scan = remembered(path, partial(_other_format, path), partial(files_of, path))
+        else:
+            scan = Scan(stacks.read_file(path, images.as_pixels), tiff.spacing(path))
+        return Scan(scan.pixels, scan.spacing_mm and believable(scan.spacing_mm, scan.pixels.shape))
 
 
 def read_mask(path: Path, scan: Path | None = None) -> np.ndarray:
-    """A mask's label values, as in `images.read_labels`, with the axes of the `scan` that it belongs to."""
+    """A mask's label values, as in `octlib.data.labels`, on the grid of the `scan` that it belongs to."""
     with _naming(path):
-        if path.is_dir() or suffix(path) not in _READERS:
-            return _pictures(path, images.read_labels)
-        return images.whole_numbers(_remembered(path, scan).pixels, path)
+        if path.is_dir():
+            return _folder(path, labels.from_picture).pixels
+        if _format(path) not in _READERS:
+            return stacks.read_file(path, labels.from_picture)
+        watched = [scan] if scan else []
+        kept = remembered((path, scan), partial(_other_mask, path, scan), lambda: files_of(path) + watched)
+        return kept.pixels
+
+
+def _folder(folder: Path, convert: images.Convert) -> Scan:
+    if pictures := find_files(folder, pattern="*"):
+        stack = stacks.read_slices(pictures, convert)
+        return Scan(stack[0] if len(stack) == 1 else stack, tiff.spacing(pictures[0]))
+    if series := dicom_files(folder):
+        return dicom.read_series(folder, series)
+    raise OctlibError(f"{folder} holds no pictures or DICOM files. A volume's folder has one for each slice.")
+
+
+def _other_format(path: Path) -> Scan:
+    scan = _READERS[_format(path)](path)
+    images.check_finite(scan.pixels, path)
+    return scan
+
+
+def _other_mask(path: Path, scan: Path | None) -> Scan:
+    numbers = itk.read_mask(path, scan) if suffix(path) in itk.SUFFIXES else _other_format(path).pixels
+    return Scan(labels.from_numbers(numbers, path))

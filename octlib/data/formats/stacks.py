@@ -1,31 +1,37 @@
-"""Volumes with no spacing: a picture for each slice, the pages of a TIFF, or a NumPy array."""
+"""Volumes made of pictures, as files or as the pages of a TIFF, and NumPy arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from octlib.data.formats.header import check_size
-from octlib.data.images import read_image
+from octlib.data.images import Convert, as_pixels, read_pages, read_picture
 from octlib.errors import OctlibError
 
-ReadPage = Callable[[Path, int | None], np.ndarray]
 
-
-def read_slices(paths: Sequence[Path], read: ReadPage = read_image, pages: int = 0) -> np.ndarray:
-    """Stack one picture from each file, or that many `pages` of a single file."""
-    places: list[tuple[Path, int | None]] = [(paths[0], page) for page in range(pages)]
-    places = places or [(path, None) for path in paths]
-    slices = [read(*places[0])]
-    check_size(paths[0] if pages else paths[0].parent, (len(places), *slices[0].shape))
-    for path, page in places[1:]:
-        slices.append(read(path, page))
-        if slices[-1].shape != slices[0].shape:
-            where = f"Page {page + 1} of {path}" if page else path
-            raise OctlibError(
-                f"{where} is not the size of the first slice, {paths[0].name}. Keep only the B-scans."
-            )
+def read_slices(paths: Sequence[Path], convert: Convert = as_pixels) -> np.ndarray:
+    """Stack one picture from each file."""
+    first = read_picture(paths[0], convert)
+    check_size(paths[0].parent, (len(paths), *first.shape))
+    slices = [first]
+    for path in paths[1:]:
+        slices.append(read_picture(path, convert))
+        _check_alike(slices[-1], first, str(path))
     return np.stack(slices)
+
+
+def read_file(path: Path, convert: Convert) -> np.ndarray:
+    """A file's picture, or the stack of its pages."""
+    pages = read_pages(path, convert)
+    for number, page in enumerate(pages, start=1):
+        _check_alike(page, pages[0], f"Page {number} of {path}")
+    return np.stack(pages) if len(pages) > 1 else pages[0]
+
+
+def _check_alike(image: np.ndarray, first: np.ndarray, where: str) -> None:
+    if image.shape != first.shape:
+        raise OctlibError(f"{where} is not the size of the first slice. Keep only the B-scans.")
 
 
 def read_array(path: Path) -> np.ndarray:
