@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from octlib.data.images import MAX_LABELS, binary, label_values
-from octlib.data.reading import read_mask, read_scan
+from octlib.data.labels import value_name
+from octlib.data.reading import files_of, read_mask, read_scan
+from octlib.data.recent import remembered
 from octlib.data.types import Case, Dataset, Role, Scan
 from octlib.errors import OctlibError, Report, refuse, reporting
 
@@ -23,6 +25,7 @@ class Entry:
         mask: one file with a value for each class.
         class_masks: instead of `mask`, a file for each class that is labelled in this scan.
         spacing_mm: replaces the file's own, for as many of the last axes as it has numbers.
+        mask_values: the class of each value in `mask`, or None for background. It must name them all.
     """
 
     case: str
@@ -34,6 +37,11 @@ class Entry:
     spacing_mm: tuple[float, ...] | None = None
     vendor: str | None = None
     role: Role | None = None
+    mask_values: Mapping[int, str | None] = field(default_factory=dict)
+
+    def files(self) -> list[Path]:
+        """The image and its masks."""
+        return [path for path in (self.image, self.mask, *self.class_masks.values()) if path]
 
 
 def dataset_from_entries(
@@ -46,14 +54,15 @@ def dataset_from_entries(
     """Make the cases. Pixels are read only when a case is.
 
     Args:
-        classes: by default, those of `class_masks`, or one for each value found in the masks.
+        classes: by default, those that the entries name, or one for each value found in the masks.
         values: the class number, from 1, of each value in a `mask`. Other values are background.
     """
     names: dict[str, Entry] = {}
     for entry in entries:
         if (other := names.setdefault(entry.case, entry)) is not entry:
             report(f"{other.image} and {entry.image} are both case '{entry.case}'. Give each its own name.")
-    classes = classes or list(dict.fromkeys(label for entry in entries for label in entry.class_masks))
+    named = (label for entry in entries for label in (*entry.class_masks, *entry.mask_values.values()))
+    classes = classes or list(dict.fromkeys(filter(None, named)))
     if not classes:
         classes, values = _classes_in([entry.mask for entry in entries if entry.mask], report)
     cases = (
@@ -86,11 +95,19 @@ def _classes_in(masks: Sequence[Path], report: Report) -> tuple[list[str], dict[
             one_each = one_each and len(own) < 2
     if len(found) == 1 or (found and one_each and found <= _WAYS_TO_SAY_YES):
         return ["foreground"], dict.fromkeys(found, 1)
-    names = [f"colour_{value & 0xFFFFFF:06x}" if value >> 24 else f"label_{value}" for value in sorted(found)]
+    names = [value_name(value) for value in sorted(found)]
     return names, {value: number for number, value in enumerate(sorted(found), start=1)}
 
 
 def _read(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> Scan:
+    return remembered(
+        repr((entry, classes, values)),
+        partial(_assembled, entry, classes, values),
+        lambda: [file for path in entry.files() for file in files_of(path)],
+    )
+
+
+def _assembled(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> Scan:
     scan = read_scan(entry.image).spaced(entry.spacing_mm)
     if not (entry.mask or entry.class_masks):
         return scan
@@ -107,9 +124,20 @@ def _read(entry: Entry, classes: tuple[str, ...], values: Mapping[int, int]) -> 
 
     if entry.mask:
         labels = checked(entry.mask)
+        if entry.mask_values:
+            _check_named(labels, entry.mask, entry.mask_values)
+            values = {value: classes.index(name) + 1 for value, name in entry.mask_values.items() if name}
         for value, number in values.items():
             mask[labels == value] = number
     for number, label in reversed(list(enumerate(classes, start=1))):  # the first class wins an overlap
         if path := entry.class_masks.get(label):
             mask[binary(checked(path), path)] = number
     return Scan(scan.pixels, scan.spacing_mm, mask)
+
+
+def _check_named(labels: np.ndarray, path: Path, names: Mapping[int, str | None]) -> None:
+    if others := [value_name(value) for value in label_values(labels, path) if value not in names]:
+        raise OctlibError(
+            f"{path} has {', '.join(others)}, which its 'values' cell does not name. Add each to the cell, "
+            f"with its class or as '{others[0]}=background'."
+        )
