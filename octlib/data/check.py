@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from octlib.data import doubts
 from octlib.data.copies import fingerprints
 from octlib.data.entries import Entry, dataset_from_entries
-from octlib.data.folder import subfolders
+from octlib.data.folder import scan_folders, subfolders
 from octlib.data.load import load
+from octlib.data.manifest import read_manifest, repeating_columns
 from octlib.data.named import SOURCES
-from octlib.data.reading import find_scans, without_suffix
+from octlib.data.reading import list_scans, without_suffix
 from octlib.data.types import Dataset
-from octlib.errors import OctlibError, reporting
+from octlib.errors import Report, reporting
 
-_RARE = 0.02
 _LISTED = 6
 
 
@@ -41,15 +42,50 @@ def check(data: str, loose_scans: bool = False) -> Findings:
     path = Path(data).expanduser()
     with reporting(found.errors.append):
         laid_out = data in SOURCES or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
-        if laid_out or not loose_scans:
-            dataset = load(data, report=found.errors.append)
-        else:
-            entries = [Entry(without_suffix(p.relative_to(path)).as_posix(), p) for p in find_scans(path)]
-            dataset = dataset_from_entries(path.name, entries, report=found.errors.append)
+        loose = loose_scans and not laid_out
+        dataset = _loose(path, found.errors.append) if loose else load(data, report=found.errors.append)
         if not (dataset.cases or found.errors):
-            raise OctlibError(f"{data} holds no scans in a format that octlib reads.")
+            found.errors.append(f"{data} holds no scans in a format that octlib reads.")
         _survey(dataset, found)
+        if not loose:
+            found.doubts += doubts.about_cases(dataset)
+        if data not in SOURCES:
+            _count_skipped(_skipped(path, loose), found)
+            if path.is_file():
+                found.doubts += doubts.about_columns(path, repeating_columns(path))
     return found
+
+
+def _loose(folder: Path, report: Report) -> Dataset:
+    entries = []
+    for scan in list_scans(folder, report=report).scans:
+        name = Path(folder.resolve().name) if scan == folder else without_suffix(scan.relative_to(folder))
+        entries.append(Entry(name.as_posix(), scan))
+    return dataset_from_entries(folder.name, entries, report=report)
+
+
+def _skipped(path: Path, loose: bool) -> list[Path]:
+    """The files that are part of no scan, in the folders that were read."""
+    skipped = []
+    if path.is_dir():
+        for folder in [path] if loose else scan_folders(path):
+            skipped += list_scans(folder, report=_listed_already).skipped
+        return skipped
+    for entry in read_manifest(path, report=_listed_already):
+        for volume in filter(Path.is_dir, entry.files()):
+            listing = list_scans(volume, slices=True, report=_listed_already)
+            skipped += listing.skipped + [other for other in listing.scans if other != volume]
+    return skipped
+
+
+def _listed_already(problem: str) -> None:
+    """The report of a second look at the same files."""
+
+
+def _count_skipped(files: list[Path], found: Findings) -> None:
+    kinds = Counter(file.suffix.lower() or "no suffix" for file in files)
+    found.summary["skipped"] = f"{len(files)}: {_tally(kinds)}" if files else "none"
+    found.doubts += doubts.about_skipped(files)
 
 
 def _survey(data: Dataset, found: Findings) -> None:
@@ -57,6 +93,7 @@ def _survey(data: Dataset, found: Findings) -> None:
     spacings: Counter[str] = Counter()
     marked: dict[str, list[str]] = {name: [] for name in data.classes}
     copies = defaultdict(list)
+    looks = {}
     for case in data:
         with reporting(found.errors.append):
             scan = case.read()
@@ -68,6 +105,8 @@ def _survey(data: Dataset, found: Findings) -> None:
             for number, name in enumerate(data.classes, start=1):
                 if scan.mask is not None and (scan.mask == number).any():
                     marked[name].append(case.name)
+            if scan.mask is not None:
+                looks[case.name] = doubts.look(scan.mask)
             for picture in fingerprints(scan.pixels):
                 copies[picture].append(case)
     found.summary = {
@@ -78,10 +117,7 @@ def _survey(data: Dataset, found: Findings) -> None:
         "diagnoses": _tally(Counter(case.diagnosis for case in data if case.diagnosis)),
         "given split": _tally(Counter(case.role for case in data if case.role)),
     }
-    commonest = max(map(len, marked.values()), default=0)
-    for name, names in marked.items():
-        if name.startswith(("label_", "colour_")) and 0 < len(names) <= max(1, _RARE * commonest) < commonest:
-            found.doubts.append(f"The mask value {name} occurs only in {', '.join(names)}. Is it a class?")
+    found.doubts += doubts.about_values(marked) + doubts.about_masks(looks)
     for cases in dict.fromkeys(tuple(cases) for cases in copies.values() if len(cases) > 1):
         named = " and ".join(f"'{case.name}'" for case in cases)
         if len({case.role for case in cases}) > 1:
