@@ -1,6 +1,7 @@
 """Trains the ready FAZ model on `socta`, and scores it: `python -m octlib.ready.recipe --help`."""
 
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
 import typer
@@ -48,7 +49,7 @@ def fazid_half(odd: bool) -> Dataset:
 
 
 @app.command()
-def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
+def train(out: Annotated[Path, typer.Option(help="The .onnx file to write.")], epochs: int = 150) -> None:
     """Train, and write the last epoch's weights as ONNX."""
     split = socta_split()
     examples, held = (
