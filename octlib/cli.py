@@ -110,13 +110,19 @@ def predict(
     field_mm: Annotated[float | None, typer.Option(help="The side of a square field, such as 3.")] = None,
     spacing_mm: Annotated[str | None, typer.Option(help="A pixel's size: 0.0094, or 0.0039x0.0117.")] = None,
     slices: Annotated[bool, typer.Option("--slices", help="A folder's pictures are one volume.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace results of another model or other options.")
+    ] = False,
 ) -> None:
-    """Apply a model to your own scans. For research only."""
+    """Apply a model to your own scans. Run it again to go on, or to measure masks that you corrected.
+
+    For research only.
+    """
     from octlib.apply.predict import predict
 
-    found = predict(model, inputs, out, field_mm, spacing_mm, slices)
+    found = predict(model, inputs, out, field_mm, spacing_mm, slices, overwrite)
     print(f"Scans measured: {found.table.case.nunique()}, in {out / 'measurements.csv'}")
-    if flagged := "flag" in found.table and (found.table.flag != "").sum():
+    if flagged := "flag" in found.table and found.table.case[found.table.flag != ""].nunique():
         print(f"Scans flagged: {flagged}. Look at their overlays.")
     if any(column.endswith("_px") for column in found.table):
         print("Where the spacing is unknown, sizes are in pixels. Give --field-mm or --spacing-mm for mm.")

@@ -85,7 +85,7 @@ def test_flags_and_pixels_for_want_of_a_spacing(tmp_path):
     assert (table.flag["blank"], table.flag["cut"]) == ("no FAZ; unlike OCTA", "cut by the border")
     assert "unlike OCTA" in table.flag["b-scan"]
     assert (
-        "square fields" in predict("faz", tmp_path / "in/cut.png", tmp_path / "out", field_mm=3).problems[0]
+        "square fields" in predict("faz", tmp_path / "in/cut.png", tmp_path / "other", field_mm=3).problems[0]
     )
 
 

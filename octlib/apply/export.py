@@ -3,43 +3,44 @@
 import json
 import shutil
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from octlib.apply.inputs import named_scans
-from octlib.apply.readings import READY
+from octlib.apply.inputs import given_scans
+from octlib.apply.keeper import Keeper
+from octlib.apply.readings import READY, load_model
 from octlib.data.reading import read_scan
 from octlib.errors import OctlibError, refuse
-from octlib.files import atomic
 
 CALIBRATION_SCANS = 16
 CALIBRATION_INPUTS = 64
 
 
-def export(model: str, out: Path, shape: tuple[int, ...] = (), int8: Path | None = None) -> str:
+def export(
+    model: str | Path, out: str | Path, shape: tuple[int, ...] = (), int8: str | Path | None = None
+) -> str:
     """Write the file, and say how it was verified.
 
     Args:
         shape: replaces the last sides of the network's input.
         int8: scans to set the ranges of 8-bit arithmetic with.
     """
+    out = Path(out)
     if out.suffix.lower() != ".onnx":
         raise OctlibError(f"{out} is not an .onnx file. Give --out a name such as model.onnx.")
-    if model == READY:
+    if str(model) == READY:
         from octlib.ready.faz import WEIGHTS
 
         if shape or int8:
             raise OctlibError("The ready model is ONNX already, for any size. Leave out --shape and --int8.")
-        with atomic(out) as draft:
+        with Keeper(out.parent).writing(out.name) as draft:
             shutil.copyfile(WEIGHTS, draft)
         return "It is the file that `octlib predict faz` runs."
     from octlib.inference.export import quantise, write_onnx
-    from octlib.inference.saved import load
     from octlib.inference.segmenter import Segmenter
 
-    opened = load(model)
+    opened = load_model(model)
     if not isinstance(opened, Segmenter):
         raise OctlibError(
             f"{model} is a classifier, and only segmentation models export. Use `octlib predict`."
@@ -54,10 +55,8 @@ def export(model: str, out: Path, shape: tuple[int, ...] = (), int8: Path | None
     inputs: list[np.ndarray] = []
     if int8:
         opened.fast.register_forward_pre_hook(lambda _, seen: inputs.extend(seen[0].cpu().numpy()))
-        for path in islice(
-            named_scans([int8], len(own) > 3 or own[0] > 1, refuse).values(), CALIBRATION_SCANS
-        ):
-            scan = read_scan(path)
+        for given in given_scans([Path(int8)], len(own) > 3 or own[0] > 1, refuse)[:CALIBRATION_SCANS]:
+            scan = read_scan(given.path)
             whole = scan.pixels.ndim == 2 or hasattr(opened, "coarse")
             next(opened.masks([scan if whole else scan.slice(len(scan.pixels) // 2)]))
             inputs[:] = inputs[:: -(-len(inputs) // CALIBRATION_INPUTS)]
@@ -67,7 +66,7 @@ def export(model: str, out: Path, shape: tuple[int, ...] = (), int8: Path | None
     wanted = (*own[: len(own) - len(shape)], *shape)
     if int8 and wanted != own:
         raise OctlibError(f"These scans give inputs of shape {own}. Leave out --shape with --int8.")
-    with atomic(out) as draft:
+    with Keeper(out.parent).writing(out.name) as draft:
         said = f"Its input is (batch, {', '.join(map(str, wanted))}). "
         said += (
             f"Its logits are within {write_onnx(opened.network, wanted, draft, notes=notes):.1g} of torch's"

@@ -1,69 +1,77 @@
 """Which scans a command was given, what to call each, and how large their pixels are."""
 
-from collections.abc import Iterable
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
+from octlib.apply.marker import MARKER, is_output, read_marker
 from octlib.data.folder import subfolders
 from octlib.data.reading import find_scans, without_suffix
 from octlib.data.types import Scan
 from octlib.errors import OctlibError, Report
-from octlib.prepare.layout import as_volume
-
-MARKER = "predictions.json"
-"""The file that marks a folder of predictions."""
-OUTPUTS = ("masks", "overlays", "scans", "measurements.csv", "problems.csv")
 
 
-def named_scans(inputs: Iterable[Path], slices: bool, report: Report) -> dict[str, Path]:
-    """Each scan once, under its path below the folder that was given. A name that is taken gets a number."""
-    found: dict[Path, tuple[str, Path]] = {}
+@dataclass(frozen=True, slots=True)
+class Input:
+    """A scan's file or folder of slices, and the name of its case."""
+
+    name: str
+    path: Path
+
+
+def given_scans(inputs: Iterable[Path], slices: bool, report: Report) -> list[Input]:
+    """Each scan once, named by its path below the folder that was given. Two may share a name."""
+    found: dict[Path, Input] = {}
     for given in inputs:
         root = given.parent
         paths = [given]
         if given.is_dir():
             folders = subfolders(given)
             root = folders["images"] if {"images", "masks"} <= folders.keys() else given
-            earlier = [marker.parent / name for marker in root.rglob(MARKER) for name in OUTPUTS]
-            paths = [p for p in find_scans(root, slices) if not any(map(p.is_relative_to, earlier))]
+            earlier = [marker.parent for marker in root.rglob(MARKER) if read_marker(marker.parent)]
+            paths = [p for p in find_scans(root, slices) if not any(is_output(p, out) for out in earlier)]
             if not paths:
                 report(f"{given} holds no scans in a format that octlib reads.")
         for path in paths:
             name = path.resolve().name if path == root else without_suffix(path.relative_to(root)).as_posix()
-            found.setdefault(path.resolve(), (name, path))
-    wanted = {name.casefold() for name, _ in found.values()}
-    taken = set()
-    scans = {}
-    for name, path in found.values():
-        unique = name
-        number = 1
-        while unique.casefold() in taken or (number > 1 and unique.casefold() in wanted):
-            number += 1
-            unique = f"{name}-{number}"
-        taken.add(unique.casefold())
-        scans[unique] = path
-    return scans
+            found.setdefault(path.resolve(), Input(as_text(name), path))
+    return list(found.values())
 
 
-def check_destination(out: Path, scans: Iterable[Path]) -> None:
-    """Only an earlier prediction's files may be replaced, and never while they are inputs."""
-    places = [(out / name).resolve() for name in OUTPUTS]
-    if not (out / MARKER).exists() and (theirs := [place for place in places if place.exists()]):
-        raise OctlibError(f"{theirs[0]} exists and is not from `octlib predict`. Choose another --out.")
-    for path in scans:
-        if any(map(path.resolve().is_relative_to, places)):
-            raise OctlibError(f"{path} is an input, and lies where results go. Choose another --out.")
+def unique_names(scans: Sequence[Input], taken: Iterable[str]) -> list[Input]:
+    """A name that is taken gets a number, such that it is no other scan's own name."""
+    used = set(map(_folded, taken))
+    wanted = {_folded(scan.name) for scan in scans}
+    repeats: Counter[str] = Counter()
+    named = []
+    for scan in scans:
+        own = _folded(scan.name)
+        name = scan.name
+        while _folded(name) in used or (name != scan.name and _folded(name) in wanted):
+            repeats[own] += 1
+            name = f"{scan.name}-{repeats[own] + 1}"
+        used.add(_folded(name))
+        named.append(Input(name, scan.path))
+    return named
 
 
-def inside_margins(pixels: np.ndarray) -> tuple[slice, slice]:
-    """The rows and columns that are left when white margins are cut off."""
-    scanned = as_volume(pixels < pixels.max()).any(axis=0)
-    rows, columns = (np.flatnonzero(np.any(scanned, axis=axis)) for axis in (1, 0))
-    return (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)) if rows.size else np.s_[:, :]
+def _folded(name: str) -> str:
+    """The same for names that macOS or Windows would take for one file."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
-def with_field(scan: Scan, field_mm: float) -> Scan:
+def as_text(words: str) -> str:
+    """Bytes of a file name that are not UTF-8 are read as Latin-1, so that a table can hold them."""
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), words)
+
+
+def with_field(scan: Scan, field_mm: float | None) -> Scan:
+    """With the spacing of a square field of that side, if one is given."""
+    if field_mm is None:
+        return scan
     rows, columns = scan.pixels.shape[-2:]
     if abs(rows / columns - 1) > 0.02:
         raise OctlibError(

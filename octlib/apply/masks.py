@@ -1,41 +1,140 @@
-"""A predicted mask on disk, with an overlay to check it by."""
+"""A case's files: its mask, as predicted or as a person corrected it, and an overlay to check it by."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
+from octlib.apply.keeper import Keeper
+from octlib.data import images
 from octlib.data.formats import itk
-from octlib.data.reading import suffix
+from octlib.data.reading import read_mask, suffix
 from octlib.data.types import Scan
-from octlib.files import atomic
+from octlib.errors import OctlibError
+from octlib.owned import content_hash
 from octlib.viz.outlines import class_outlines, picture
 from octlib.viz.palette import colour
 
+_SAVED_AS = (*images.SUFFIXES, ".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".mha")
+_MOST_PAINTS = 4
 
-def write_mask(
-    mask: np.ndarray, scan: Scan, source: Path, classes: Sequence[str], out: Path, name: str
-) -> None:
-    """An image's mask is a PNG. A volume's is NIfTI, with the scan too if viewers cannot open it."""
-    if mask.ndim == 3:
-        like = source if suffix(source) in itk.SUFFIXES else None
-        itk.write_nifti(mask, out / "masks" / f"{name}.nii.gz", scan.spacing_mm, like)
-        if not like:
-            itk.write_nifti(scan.pixels, out / "scans" / f"{name}.nii.gz", scan.spacing_mm, None)
-        fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
-        scan = scan.slice(fullest)
-        mask = mask[fullest]
-    else:
-        image = Image.fromarray(mask * 255 if len(classes) == 1 else mask)
-        if len(classes) > 1:
-            image.putpalette(
-                [0, 0, 0, *(part for label in classes for part in ImageColor.getrgb(colour(label)))]
+
+@dataclass(frozen=True)
+class CaseFiles:
+    """The files of the case `name`, whose scan was read from `source`."""
+
+    keeper: Keeper
+    name: str
+    source: Path
+
+    @property
+    def overlay(self) -> str:
+        return f"overlays/{self.name}.png"
+
+    @property
+    def scan_copy(self) -> str:
+        return f"scans/{self.name}.nii.gz"
+
+    def masks(self) -> list[str]:
+        """Its mask, and any that a person saved beside it in another format."""
+        names = (f"masks/{self.name}{ending}" for ending in _SAVED_AS)
+        return [name for name in names if (self.keeper.folder / name).exists()]
+
+    def corrections(self) -> list[str]:
+        return list(filter(self.keeper.is_theirs, self.masks()))
+
+    def correction_hash(self) -> str:
+        return "".join(content_hash(self.keeper.folder / name) for name in self.corrections())
+
+    def complete(self) -> bool:
+        return bool(self.masks()) and (self.keeper.folder / self.overlay).exists()
+
+    def write_mask(self, mask: np.ndarray, scan: Scan, classes: Sequence[str]) -> None:
+        """An image's mask is a PNG. A volume's is NIfTI, with the scan too if viewers cannot open it."""
+        name = f"masks/{self.name}{'.png' if mask.ndim == 2 else '.nii.gz'}"
+        for other in set(self.masks()) - {name}:
+            self.keeper.remove(other)
+        like = self.source if suffix(self.source) in itk.SUFFIXES else None
+        with self.keeper.writing(name) as draft:
+            if mask.ndim == 2:
+                _as_picture(mask, classes).save(draft, compress_level=1)
+            else:
+                itk.write_nifti(mask, draft, scan.spacing_mm, like)
+        if mask.ndim == 3 and not like:
+            with self.keeper.writing(self.scan_copy) as draft:
+                itk.write_nifti(scan.pixels, draft, scan.spacing_mm, None)
+
+    def write_overlay(self, mask: np.ndarray, scan: Scan, classes: Sequence[str]) -> None:
+        """Of a volume, the slice with the most marked."""
+        if mask.ndim == 3:
+            fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
+            scan = scan.slice(fullest)
+            mask = mask[fullest]
+        drawn = picture(scan.pixels, class_outlines(mask, classes))
+        with self.keeper.writing(self.overlay) as draft:
+            draft.write_bytes(cv2.imencode(".png", drawn[..., ::-1])[1].data)
+
+    def read_correction(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
+        """The corrected mask's class numbers, however the person's program stored them."""
+        path, *others = (self.keeper.folder / name for name in self.corrections())
+        if others:
+            raise OctlibError(f"{path} and {others[0]} may both be its corrected mask. Move one away.")
+        if suffix(path) in images.SUFFIXES and len(shape) == 2:
+            labels = _one_class(path) if len(classes) == 1 else _by_colour(path, classes)
+        else:
+            copy = self.keeper.folder / self.scan_copy
+            labels = read_mask(path, copy if copy.exists() else self.source)
+            # A file's axes are put in order by their spacing, which the scan's own format may not do.
+            turns = (labels.transpose(axes) for axes in permutations(range(labels.ndim)))
+            labels = next((turned for turned in turns if turned.shape == shape), labels)
+            labels = images.binary(labels, path) if len(classes) == 1 else labels
+        if labels.shape != shape:
+            raise OctlibError(
+                f"{path} has the shape {labels.shape}, not {shape}. Save it at the scan's size, or delete it "
+                "to have it drawn again."
             )
-        with atomic(out / "masks" / f"{name}.png") as draft:
-            image.save(draft, compress_level=1)
-    with atomic(out / "overlays" / f"{name}.png") as draft:
-        draft.write_bytes(
-            cv2.imencode(".png", picture(scan.pixels, class_outlines(mask, classes))[..., ::-1])[1].data
-        )
+        if labels.min() < 0 or labels.max() > len(classes):
+            raise OctlibError(
+                f"{path} has values that stand for no class. Mark {', '.join(classes)} with 1, 2 and so "
+                "on, or with the mask's own colours and a hard brush."
+            )
+        return labels.astype(np.uint8)
+
+
+def _palette(classes: Sequence[str]) -> list[tuple[int, ...]]:
+    return [(0, 0, 0), *(ImageColor.getrgb(colour(name)) for name in classes)]
+
+
+def _as_picture(mask: np.ndarray, classes: Sequence[str]) -> Image.Image:
+    if len(classes) == 1:
+        return Image.fromarray(mask * 255)
+    image = Image.fromarray(mask)
+    image.putpalette([part for rgb in _palette(classes) for part in rgb])
+    return image
+
+
+def _one_class(path: Path) -> np.ndarray:
+    """Any paint marks the class. Among the many shades of a soft brush, those over half as bright count."""
+    labels = read_mask(path).astype(np.int64)
+    if len(np.unique(labels)) <= _MOST_PAINTS:
+        return labels != 0
+    channels = [(labels >> shift) & 255 for shift in (0, 8, 16)]
+    brightness = np.where(labels >> 24, np.max(channels, axis=0), labels)
+    return brightness > brightness.max() / 2
+
+
+def _by_colour(path: Path, classes: Sequence[str]) -> np.ndarray:
+    """Editors renumber a palette, or drop it. Its colours then still tell the classes, if they differ."""
+    palette = _palette(classes)
+    image = images.open_image(path)
+    if image.mode in ("P", "RGB", "RGBA") and len(set(palette)) == len(palette):
+        rgba = np.asarray(image.convert("RGBA"))
+        shown = rgba[..., :3] * (rgba[..., 3:] > 0)
+        matches = np.stack([(shown == rgb).all(axis=2) for rgb in palette])
+        if matches.any(axis=0).all():
+            return matches.argmax(axis=0)
+    return read_mask(path)

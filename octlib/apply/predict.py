@@ -1,33 +1,33 @@
 """`octlib predict`: from files to masks and measurements."""
 
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from importlib.metadata import version
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from octlib.apply.inputs import MARKER, check_destination, inside_margins, named_scans, with_field
-from octlib.apply.masks import write_mask
+from octlib.apply.destination import Destination, locked
+from octlib.apply.inputs import Input, as_text, given_scans
+from octlib.apply.marker import check_destination
+from octlib.apply.masks import CaseFiles
+from octlib.apply.measurer import Measurer
 from octlib.apply.readings import open_reader
 from octlib.data.formats.header import parse_spacing
-from octlib.data.reading import read_scan
 from octlib.errors import OctlibError
-from octlib.files import write_json
-from octlib.workflow.tables import write_table
 
 _IN_FLIGHT = 256
+_SAVING_SHARE = 0.01
+"""The most of a command's time that goes to writing its tables on the way."""
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The rows of `measurements.csv`, and a message for each input that has none."""
+    """The rows of `measurements.csv`, earlier commands' too, and a message for each input that failed."""
 
     table: pd.DataFrame
     problems: list[str]
@@ -41,66 +41,82 @@ def predict(
     field_mm: float | None = None,
     spacing_mm: str | float | tuple[float, ...] | None = None,
     slices: bool = False,
+    overwrite: bool = False,
 ) -> Predictions:
     """Apply "faz" or a model folder to files and folders. A bad file is reported, and the others finish.
+
+    The results join those in `out`. A case that is there already is measured again only if its scan or its
+    mask has changed, and a mask that a person corrected is measured as it is.
 
     Args:
         field_mm: the side of a square scan's field. Like `spacing_mm`, it replaces what a file says.
         spacing_mm: as in a manifest's spacing column, or as numbers in that order.
         slices: take the pictures of each folder as one volume. Models that need volumes always do.
+        overwrite: replace results in `out` that are of another model or other options.
     """
     if field_mm is not None and (spacing_mm is not None or not 0 < field_mm <= 30):
         raise OctlibError("Give either --spacing-mm, or --field-mm with the scan's side in mm, such as 3.")
-    spacing = (
-        None
-        if spacing_mm is None
-        else parse_spacing("x".join(map(str, np.ravel(spacing_mm))), "--spacing-mm")
-    )
+    spacing = None
+    if spacing_mm is not None:
+        spacing = parse_spacing("x".join(map(str, np.ravel(spacing_mm))), "--spacing-mm")
     reader = open_reader(model)
-    folder = Path(out)
+    measurer = Measurer(reader, field_mm, spacing)
+    settings = {
+        **reader.about,
+        "field_mm": field_mm and float(field_mm),
+        "spacing_mm": spacing and list(spacing),
+        "slices": slices or reader.needs_volumes,
+        "classes": list(reader.classes),
+    }
     problems: list[str] = []
     given = [Path(inputs)] if isinstance(inputs, str | Path) else map(Path, inputs)
-    scans = named_scans(given, slices or reader.needs_volumes, problems.append)
+    scans = given_scans(given, slices or reader.needs_volumes, lambda words: problems.append(as_text(words)))
     if not scans:
         raise OctlibError("\n".join(problems) or "No scans were given.")
-    check_destination(folder, scans.values())
-    settings = {"field_mm": field_mm, "spacing_mm": spacing, "classes": reader.classes}
-    write_json(folder / MARKER, {"format": 1, "octlib": version("octlib"), **reader.about, **settings})
-
-    def one(name: str) -> list[dict[str, Any]] | str:
-        try:
-            scan = read_scan(scans[name]).spaced(spacing)
-        except OctlibError as error:
-            return str(error)
-        try:
-            inside = (..., *inside_margins(scan.pixels))
-            cut = replace(scan, pixels=scan.pixels[inside])
-            found, rows = reader.read(with_field(cut, field_mm) if field_mm else cut)
-            if found is not None:
-                mask = np.zeros(scan.pixels.shape, np.uint8)
-                mask[inside] = found
-                write_mask(mask, scan, scans[name], reader.classes, folder, name)
-        except Exception as error:  # whatever one odd scan sets off, the others must finish
-            return f"{scans[name]}: {error if isinstance(error, OctlibError) else repr(error)}"
-        return [{"case": name, **row, "file": str(scans[name])} for row in rows]
-
-    tables = []
-    names = iter(scans)
-    with (
-        ThreadPoolExecutor(min(8, os.cpu_count() or 1) if reader.parallel else 1) as pool,
-        tqdm(total=len(scans), unit="scan", disable=None) as bar,
-    ):
-        while some := list(islice(names, _IN_FLIGHT)):
-            rows: list[dict[str, Any]] = []
-            for outcome in pool.map(one, some):
-                problems += [outcome] if isinstance(outcome, str) else []
-                rows += [] if isinstance(outcome, str) else outcome
-                bar.update()
-            tables += [pd.DataFrame(rows)] if rows else []
-    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["case", "file"])
-    table = table[sorted(table, key=lambda column: column in ("circularity", "flag", "file"))]
-    write_table(table, folder / "measurements.csv")
-    (folder / "problems.csv").unlink(missing_ok=True)
-    if problems:
-        write_table(pd.DataFrame({"problem": problems}), folder / "problems.csv")
+    folder = Path(out)
+    check_destination(folder, (scan.path for scan in scans))
+    with locked(folder):
+        destination = Destination(folder)
+        if conflicts := destination.conflicts(settings):
+            if not overwrite:
+                raise OctlibError(
+                    f"{folder} holds results of another model or other options ({'; '.join(conflicts)}). "
+                    "Choose another --out, or replace them with --overwrite."
+                )
+            if all(measurer.problem(scan.path) for scan in scans):
+                raise OctlibError(
+                    f"No scan could be measured, so {folder} is as it was.\n{measurer.problem(scans[0].path)}"
+                )
+        destination.begin(settings)
+        scans = destination.with_corrected(destination.journal.enter(scans))
+        table = _measure_all(scans, measurer, destination, problems)
+    records = (destination.journal.records[scan.name] for scan in scans)
+    problems += [record.problem for record in records if record.problem]
     return Predictions(table, problems, bool(reader.about.get("synthetic")))
+
+
+def _measure_all(
+    scans: Sequence[Input], measurer: Measurer, destination: Destination, problems: Sequence[str]
+) -> pd.DataFrame:
+    """The tables are written every so often, and however the work ends."""
+    journal = destination.journal
+
+    def one(scan: Input) -> None:
+        before = journal.records[scan.name]
+        record = measurer.updated(before, CaseFiles(destination.keeper, scan.name, scan.path))
+        if record != before:
+            journal.add(record)
+
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1) if measurer.reader.parallel else 1)
+    batches = (scans[start : start + _IN_FLIGHT] for start in range(0, len(scans), _IN_FLIGHT))
+    finished = (done for batch in batches for done in pool.map(one, batch))
+    due = time.monotonic()
+    try:
+        for _ in tqdm(finished, total=len(scans), unit="scan", disable=None):
+            if (began := time.monotonic()) >= due:
+                destination.save_tables(problems)
+                due = began + (time.monotonic() - began) / _SAVING_SHARE
+    finally:
+        pool.shutdown(cancel_futures=True)
+        table = destination.save_tables(problems)
+    return table

@@ -1,7 +1,8 @@
 """What each kind of model makes of a scan: a mask, if it gives one, and rows of `measurements.csv`."""
 
+import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,77 +15,131 @@ from octlib.analysis.quality import resembles_octa
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
 from octlib.files import read_json
+from octlib.owned import content_hash
 
 READY = "faz"
-Reading = tuple[np.ndarray | None, list[dict[str, Any]]]
+FAZ_MM2 = (0.05, 1.0)
+WIDTH_MM = (1.5, 30.0)
+"""A FAZ or a B-scan outside these is rare, and more often comes of a wrong spacing."""
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Attributes:
-    needs_volumes: a folder of pictures is one volume to this model.
-    parallel: several scans may be read at once.
-    about: what to record of the model.
+    """A model, as `predict` uses it.
+
+    Attributes:
+        measure: a scan's rows, from its mask if the model gives masks.
+        about: what to record of the model.
+        needs_volumes: a folder of pictures is one volume to this model.
+        outline: a scan's mask. None for a classifier.
+        en_face: it takes en face images.
+        parallel: several scans may be read at once.
     """
 
-    read: Callable[[Scan], Reading]
+    measure: Callable[[Scan], Rows]
     classes: tuple[str, ...]
     about: dict[str, Any]
     needs_volumes: bool = False
+    outline: Callable[[Scan], np.ndarray] | None = None
+    en_face: bool = False
     parallel: bool = False
 
 
-def open_reader(model: str | Path) -> Reader:
-    """The ready model, which needs no torch, or a model folder."""
+def load_model(model: str | Path) -> Any:
+    """The ready model for "faz", which needs no torch, or the model in a folder."""
     if str(model) == READY:
         from octlib.ready.faz import FazModel
 
-        return Reader(partial(_faz, FazModel(threads=1)), FazModel.classes, {"model": READY}, parallel=True)
+        return FazModel(threads=1)
     if not (Path(model) / "model.json").is_file():
         raise OctlibError(f"{model} is not a model. Give '{READY}', or a folder from a run's models/ folder.")
-    from octlib.inference.classifier import Classifier
     from octlib.inference.saved import load
+
+    return load(model)
+
+
+def open_reader(model: str | Path) -> Reader:
+    opened = load_model(model)
+    en_face = partial(
+        Reader, _measure_faz, opened.classes, outline=partial(_outline_faz, opened), en_face=True
+    )
+    if str(model) == READY:
+        from octlib.ready.faz import WEIGHTS
+
+        return en_face({"model": READY, "weights": _hash([WEIGHTS])}, parallel=True)
+    from octlib.inference.segmenter import Segmenter
     from octlib.prepare.view import Resize
 
-    opened = load(model)
-    about = read_json(Path(model) / "model.json").get("training", {})
-    if isinstance(opened, Classifier):
+    files = [Path(model) / name for name in ("model.json", "weights.safetensors", "network.onnx")]
+    about = read_json(files[0]).get("training", {}) | {"weights": _hash(files)}
+    if not isinstance(opened, Segmenter):
         return Reader(partial(_diagnosis, opened), opened.classes, about, needs_volumes=True)
     if isinstance(opened.preprocessing, Resize) and len(opened.classes) == 1:
-        return Reader(partial(_faz, opened), opened.classes, about)
+        return en_face(about)
     needs_volumes = getattr(opened.preprocessing, "mode", "2D") != "2D"
-    return Reader(partial(_lesions, opened), opened.classes, about, needs_volumes)
+    measure_lesions = partial(_measure_lesions, opened.classes)
+    return Reader(measure_lesions, opened.classes, about, needs_volumes, partial(_outline_lesions, opened))
 
 
-def _faz(model: Any, scan: Scan) -> Reading:
+def _hash(files: Iterable[Path]) -> str:
+    hashes = "".join(content_hash(file) for file in files if file.exists())
+    return hashlib.sha256(hashes.encode()).hexdigest()[:16]
+
+
+def _flags(raised: dict[str, Any]) -> str:
+    return "; ".join(name for name, on in raised.items() if on)
+
+
+def _outline_faz(model: Any, scan: Scan) -> np.ndarray:
     if scan.pixels.ndim != 2:
         raise OctlibError("It is a volume, and this model takes an en face image. Export one.")
-    region = largest_contour(next(model.masks([scan])))[0]
-    shape = measure(region, scan.spacing_mm if scan.calibrated else None)
-    unit = "mm" if scan.calibrated else "px"
+    return largest_contour(next(model.masks([scan])))[0].view(np.uint8)
+
+
+def _measure_faz(scan: Scan) -> Rows:
+    """The area counts every marked pixel, as a corrected mask may have holes and islands."""
+    mask = scan.labels()
+    spacing = scan.spacing_mm if scan.calibrated else None
+    area = np.count_nonzero(mask) * math.prod(spacing or ())
+    shape = measure(mask, spacing)
     flags = {
-        "no FAZ": not region.any(),
-        "cut by the border": region[[0, -1]].any() or region[:, [0, -1]].any(),
+        "no FAZ": not area,
+        "not one region": largest_contour(mask)[1],
+        "cut by the border": mask[[0, -1]].any() or mask[:, [0, -1]].any(),
         "unlike OCTA": not resembles_octa(scan.pixels),
+        "implausible size": spacing and area and not FAZ_MM2[0] <= area <= FAZ_MM2[1],
     }
-    sizes = {"area_mm2" if scan.calibrated else "area_px": shape.area, f"perimeter_{unit}": shape.perimeter}
-    row: dict[str, Any] = {name: size or math.nan for name, size in sizes.items()}
-    row |= {"circularity": shape.circularity, "flag": "; ".join(name for name, on in flags.items() if on)}
-    return region.view(np.uint8), [row]
+    row = {
+        "area_mm2" if spacing else "area_px": float(area) or math.nan,
+        "perimeter_mm" if spacing else "perimeter_px": shape.perimeter or math.nan,
+        "circularity": shape.circularity,
+        "flag": _flags(flags),
+    }
+    return [row]
 
 
-def _lesions(model: Any, scan: Scan) -> Reading:
+def _outline_lesions(model: Any, scan: Scan) -> np.ndarray:
     by_slice = scan.pixels.ndim == 3 and not hasattr(model, "coarse")
     parts = map(scan.slice, range(len(scan.pixels))) if by_slice else [scan]
-    mask = np.reshape(list(model.masks(parts)), scan.pixels.shape)
+    return np.reshape(list(model.masks(parts)), scan.pixels.shape)
+
+
+def _measure_lesions(classes: tuple[str, ...], scan: Scan) -> Rows:
+    mask = scan.labels()
+    spacing = scan.spacing_mm if scan.calibrated else None
     kind = "volume" if mask.ndim == 3 else "area"
-    column = f"{kind}_mm{mask.ndim}" if scan.calibrated else f"{kind}_px"
-    pixel = math.prod(scan.spacing_mm or ()) if scan.calibrated else 1
-    numbered = enumerate(model.classes, start=1)
-    return mask, [{"label": name, column: pixel * np.count_nonzero(mask == k)} for k, name in numbered]
+    column = f"{kind}_mm{mask.ndim}" if spacing else f"{kind}_px"
+    pixel = math.prod(spacing or ())
+    sides = np.multiply(mask.shape, spacing or math.nan)
+    flag = _flags({"implausible size": sides[-1] < WIDTH_MM[0] or sides.max() > WIDTH_MM[1]})
+    return [
+        {"label": name, column: pixel * int(np.count_nonzero(mask == number)), "flag": flag}
+        for number, name in enumerate(classes, start=1)
+    ]
 
 
-def _diagnosis(model: Any, scan: Scan) -> Reading:
+def _diagnosis(model: Any, scan: Scan) -> Rows:
     (found,) = model.probabilities([scan])
     row = {"slices": math.prod(scan.pixels.shape[:-2]), "diagnosis": model.classes[found.argmax()]}
-    return None, [row | {f"p_{name}": float(p) for name, p in zip(model.classes, found, strict=True)}]
+    return [row | {f"p_{name}": float(p) for name, p in zip(model.classes, found, strict=True)}]
