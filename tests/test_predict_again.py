@@ -213,7 +213,7 @@ def test_a_model_retrained_at_the_same_path_is_another_model():
     run(model=model)
     weights = load_file(model / "weights.safetensors")
     save_file({name: np.array(2 * value) for name, value in weights.items()}, model / "weights.safetensors")
-    with pytest.raises(OctlibError, match="weights"):
+    with pytest.raises(OctlibError, match="another model"):
         run(model=model)
 
 
@@ -297,13 +297,31 @@ def test_latin_1_names_are_measured_or_reported():
         assert "André.png cannot be read" in pd.read_csv("out/problems.csv").problem.item()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not UTF-8")
+def test_a_latin_1_name_that_itk_cannot_take_costs_only_its_scan():
+    Path(os.fsdecode(b"anna/M\xfcller.nii")).write_bytes(b"")
+    words = [sys.executable, "-m", "octlib", "predict", "faz", "anna", "--out", "out"]
+    assert subprocess.run(words).returncode == 1
+    assert pd.read_csv("out/measurements.csv").case.tolist() == ["od"]
+    assert "Müller.nii" in pd.read_csv("out/problems.csv").problem.item()
+
+
+def test_a_deleted_table_comes_back_and_an_emptied_folder_starts_afresh():
+    run()
+    Path("out/measurements.csv").unlink()
+    assert len(run("ben")) == 2
+    for path in Path("out").glob("[!.]*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert run("ben", field_mm=4).index.tolist() == ["od"]
+
+
 def test_a_folder_of_format_1_opens_whole_and_goes_on():
     shutil.copytree(RELEASED / "predictions-1", "out")
     old = pd.read_csv("out/measurements.csv", dtype={"case": str}, index_col="case")
     old_table = Path("out/measurements.csv").read_bytes()
     correction = save("out/masks/007.png", SQUARE[16:-16, 16:-16])
     orphan = save("out/masks/earlier.png", SQUARE)
-    with pytest.raises(OctlibError, match="field_mm"):
+    with pytest.raises(OctlibError, match="--field-mm 3"):
         run(field_mm=6)
     table = run()
     assert table.area_mm2.drop("od-2").equals(old.area_mm2)

@@ -44,6 +44,8 @@ class Destination:
         self.marker = read_marker(folder)
         self.keeper = Keeper(folder)
         self.journal = Journal(folder)
+        if not self.marker:  # a person who emptied the folder may have missed its hidden files
+            self.journal.records.clear()
 
     def files(self, record: Record) -> CaseFiles:
         return CaseFiles(self.keeper, record.name, self.journal.path_of(record))
@@ -78,7 +80,7 @@ class Destination:
                 self.keeper.remove(name)
 
     def _matters(self, record: Record) -> bool:
-        """Whether a case has rows, a correction, or a scan that is yet to be measured. If not, its name is free."""
+        """Whether a case has rows, a correction, or a scan to measure. If not, its name is free."""
         files = self.files(record)
         return bool(record.rows or files.source.exists() or files.corrections())
 

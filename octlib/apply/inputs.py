@@ -9,9 +9,10 @@ from pathlib import Path
 
 from octlib.apply.marker import MARKER, is_output, read_marker
 from octlib.data.folder import subfolders
-from octlib.data.reading import find_scans, without_suffix
+from octlib.data.formats import itk
+from octlib.data.reading import find_scans, suffix, without_suffix
 from octlib.data.types import Scan
-from octlib.errors import OctlibError, Report
+from octlib.errors import OctlibError, Report, reporting
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,10 @@ def given_scans(inputs: Iterable[Path], slices: bool, report: Report) -> list[In
                 report(f"{given} holds no scans in a format that octlib reads.")
         for path in paths:
             name = path.resolve().name if path == root else without_suffix(path.relative_to(root)).as_posix()
-            found.setdefault(path.resolve(), Input(as_text(name), path))
+            with reporting(report):
+                if suffix(path) in itk.SUFFIXES:
+                    check_itk_path(path)
+                found.setdefault(path.resolve(), Input(as_text(name), path))
     return list(found.values())
 
 
@@ -66,6 +70,13 @@ def _folded(name: str) -> str:
 def as_text(words: str) -> str:
     """Bytes of a file name that are not UTF-8 are read as Latin-1, so that a table can hold them."""
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), words)
+
+
+def check_itk_path(path: Path) -> None:
+    """SimpleITK would end the whole process at a path that is not UTF-8."""
+    whole = str(path.absolute())
+    if as_text(whole) != whole:
+        raise OctlibError(f"{as_text(whole)} is a volume whose path is not UTF-8. Rename it, or its folder.")
 
 
 def with_field(scan: Scan, field_mm: float | None) -> Scan:

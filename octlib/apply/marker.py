@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from octlib.errors import OctlibError
 from octlib.files import read_json
 
@@ -13,6 +15,7 @@ MARKER = "predictions.json"
 TABLE = "measurements.csv"
 PROBLEMS = "problems.csv"
 SUBFOLDERS = ("masks", "overlays", "scans")
+_OPTIONS = ("field_mm", "spacing_mm", "slices")
 _SINCE_FORMAT_2 = ("weights", "slices")
 
 
@@ -51,10 +54,15 @@ def check_destination(folder: Path, scans: Iterable[Path]) -> None:
 
 
 def differences(marker: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    """Each setting that the folder was made without, in words."""
+    """What the folder was made with, in words, wherever that is not `settings`."""
     unrecorded = _SINCE_FORMAT_2 if marker["format"] == 1 else ()
-    return [
-        f"{name} {marker.get(name)}, not {value}"
-        for name, value in settings.items()
-        if name not in unrecorded and marker.get(name) != value
-    ]
+    changed = [name for name in settings if name not in unrecorded and marker.get(name) != settings[name]]
+    model = ["another model"] if set(changed) - set(_OPTIONS) else []
+    return model + [_as_option(name, marker.get(name)) for name in changed if name in _OPTIONS]
+
+
+def _as_option(name: str, value: Any) -> str:
+    option = "--" + name.replace("_", "-")
+    if not value:
+        return f"no {option}"
+    return option if value is True else f"{option} {'x'.join(map(str, np.ravel(value)))}"

@@ -5,10 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image, ImageOps
 
 from octlib.analysis.quality import resembles_octa
-from octlib.data import images
-from octlib.data.reading import suffix
 from octlib.prepare.layout import as_volume
 
 Box = tuple[slice, slice]
@@ -57,6 +56,8 @@ def _inside_margins(pixels: np.ndarray) -> Box:
         short, long = sorted((bottom - top, right - left))
         if short < max(_LEAST_SIDE, long / 2):
             return inside_white(pixels)  # a band, such as the retina in a B-scan
+        if image.shape == (bottom - top, right - left):
+            break
     if rows == columns and (bottom - top == rows or right - left == columns):
         return inside_white(pixels)  # a strip along a square scan is lost signal, and part of its field
     return slice(top, bottom), slice(left, right)
@@ -80,14 +81,16 @@ def _margin(image: np.ndarray) -> int:
 
 def _coloured(source: Path, shape: tuple[int, ...]) -> np.ndarray:
     """The pixels that have a colour, in a picture that is otherwise grey."""
-    if source.is_file() and suffix(source) in images.SUFFIXES:
-        picture = images.open_image(source)
-        if picture.mode in ("RGB", "RGBA", "P") and picture.size[::-1] == shape:
-            red, green, blue = cv2.split(np.asarray(picture.convert("RGB")))
-            colour = np.maximum(cv2.absdiff(red, green), cv2.absdiff(green, blue))
-            if np.median(colour) < 10:
-                return colour > 60
-    return np.zeros(shape, bool)
+    none = np.zeros(shape, bool)
+    try:
+        with Image.open(source) as picture:
+            if picture.mode not in ("RGB", "RGBA", "P"):
+                return none
+            red, green, blue = cv2.split(np.asarray(ImageOps.exif_transpose(picture).convert("RGB")))
+    except OSError:  # a scan in another format
+        return none
+    colour = np.maximum(cv2.absdiff(red, green), cv2.absdiff(green, blue))
+    return colour > 60 if colour.shape == shape and np.mean(colour < 10) > 0.5 else none
 
 
 def _ruled(image: np.ndarray) -> np.ndarray:

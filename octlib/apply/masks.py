@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
+from octlib.apply.inputs import check_itk_path
 from octlib.apply.keeper import Keeper
 from octlib.data import images
 from octlib.data.formats import itk
@@ -63,6 +64,7 @@ class CaseFiles:
             if mask.ndim == 2:
                 _as_picture(mask, classes).save(draft, compress_level=1)
             else:
+                check_itk_path(self.keeper.folder / name)
                 itk.write_nifti(mask, draft, scan.spacing_mm, like)
         if mask.ndim == 3 and not like:
             with self.keeper.writing(self.scan_copy) as draft:

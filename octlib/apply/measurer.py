@@ -50,7 +50,8 @@ class Measurer:
                 return record
             same_scan = record.pixels == now.pixels or (bool(record.rows) and not record.pixels)
             rows = self._rows(scan, files, record if same_scan else None)
-            return replace(now, rows=rows, correction=files.correction_hash())
+            left = now.correction and files.correction_hash()  # one of another scan has been moved away
+            return replace(now, rows=rows, correction=left)
         except Exception as error:  # whatever one odd scan sets off, the others must finish
             return replace(record, problem=_message(error, files.source))
 

@@ -80,7 +80,7 @@ def predict(
         if conflicts := destination.conflicts(settings):
             if not overwrite:
                 raise OctlibError(
-                    f"{folder} holds results of another model or other options ({'; '.join(conflicts)}). "
+                    f"{folder} holds results made with {' and '.join(conflicts)}. "
                     "Choose another --out, or replace them with --overwrite."
                 )
             if all(measurer.problem(scan.path) for scan in scans):
