@@ -76,9 +76,9 @@ class CaseFiles:
             fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
             scan = scan.slice(fullest)
             mask = mask[fullest]
-        drawn = picture(scan.pixels, class_outlines(mask, classes))
+        drawn = cv2.cvtColor(picture(scan.pixels, class_outlines(mask, classes)), cv2.COLOR_RGB2BGR)
         with self.keeper.writing(self.overlay) as draft:
-            draft.write_bytes(cv2.imencode(".png", drawn[..., ::-1])[1].data)
+            draft.write_bytes(cv2.imencode(".png", drawn)[1].data)
 
     def read_correction(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
         """The corrected mask's class numbers, however the person's program stored them."""
