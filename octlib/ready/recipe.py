@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
 import typer
@@ -61,7 +62,7 @@ def fazid_half(odd: bool) -> Dataset:
 
 
 @app.command()
-def train(out: Path = WEIGHTS, epochs: int = 150) -> None:
+def train(out: Annotated[Path, typer.Option(help="The .onnx file to write.")], epochs: int = 150) -> None:
     """Train, and write the last epoch's weights as ONNX."""
     recipe = Recipe(
         epochs=epochs,
