@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageOps
 
 from octlib.analysis.quality import resembles_octa
-from octlib.prepare.layout import as_volume
+from octlib.data.types import as_volume
 
 Box = tuple[slice, slice]
 """Rows and columns."""
