@@ -15,10 +15,11 @@ REAL_DATA = os.environ.get("OCTLIB_DATA") and Path(os.environ["OCTLIB_DATA"]).re
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test touches the user's cache or data, or depends on a GPU."""
+    """No test touches the user's cache or data, or depends on a GPU or on the number of cores."""
     monkeypatch.setenv("OCTLIB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("OCTLIB_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("OCTLIB_DEVICE", "cpu")
+    monkeypatch.setenv("OCTLIB_WORKERS", "1")
 
 
 @pytest.fixture

@@ -10,14 +10,15 @@ from scipy.stats import kruskal
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from toys import write
 
-from octlib.papers.vlfat.scores import auroc, balanced_accuracy, called, score_difference
+from octlib.analysis.intervals import score_difference
 from octlib.data.load import load
-from octlib.data.phantoms import diseases
 from octlib.data.sets.diagnoses import olives_patients
 from octlib.data.splits import join_copies
 from octlib.errors import OctlibError
 from octlib.files import data_home
-from octlib.papers.vlfat.sweep import diagnosis_data
+from octlib.papers.vlfat import phantom as diseases
+from octlib.papers.vlfat.data import accepts
+from octlib.papers.vlfat.scores import auroc, balanced_accuracy, called
 
 
 def noise(seed):
@@ -38,7 +39,7 @@ def test_weighted_scores_are_scikit_learns(seed):
     assert balanced_accuracy(cases, weights)[0] == pytest.approx(theirs)
     theirs = roc_auc_score(cases.label, cases.filter(like="p_"), sample_weight=weights[0], multi_class="ovr")
     assert auroc(cases, weights)[0] == pytest.approx(theirs)
-    same = score_difference(cases, cases)
+    same = score_difference(cases, cases, balanced_accuracy)
     assert (same.estimate, same.low, same.high, same.n) == (0, 0, 0, 30)
 
 
@@ -164,4 +165,4 @@ def test_a_folder_of_volumes_by_diagnosis(tmp_path):
     ]
     assert np.array_equal(data.cases[0].read().pixels[2], noise(10))
     with pytest.raises(OctlibError, match=r"has amd \(1\), normal \(1\)"):
-        diagnosis_data(data)
+        accepts(data)

@@ -10,11 +10,10 @@ import pytest
 import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import nn
-from toys import NETWORK, RECIPE, examples
+from toys import NETWORK, RECIPE, Arrays, examples
 
 from octlib.errors import OctlibError
 from octlib.papers.swin_unetr.unet3plus import UNet3Plus
-from octlib.training.examples import Arrays
 from octlib.training.fit import fit
 from octlib.training.losses import cross_entropy
 from octlib.training.recipe import Recipe
@@ -51,7 +50,12 @@ def test_classification_is_scored_by_balanced_accuracy():
     torch.manual_seed(0)
     network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 3))
     recipe = Recipe(
-        20, 16, 0.1, partial(cross_entropy, weights=[1, 2, 6]), optimiser="adamw", monitor="score"
+        epochs=20,
+        batch_size=16,
+        rate=0.1,
+        loss=partial(cross_entropy, weights=[1, 2, 6]),
+        optimiser="adamw",
+        monitor="score",
     )
     state = fit(network, Arrays(images, labels), Arrays(images, labels), recipe, CPU)
     expected = balanced_accuracy_score(labels, network(torch.from_numpy(images)).argmax(1))
@@ -99,7 +103,7 @@ def test_a_non_finite_loss_stops_training():
 
 
 def test_the_cyclic_schedule_is_torchs():
-    recipe = Recipe(8, 1, 0.5, schedule="cyclic", cycle=4, momentum=(0.8, 0.95))
+    recipe = Recipe(epochs=8, batch_size=1, rate=0.5, schedule="cyclic", cycle=4, momentum=(0.8, 0.95))
     optimiser = torch.optim.SGD([nn.Parameter(torch.zeros(1))], 1, momentum=0.9)
     reference = torch.optim.lr_scheduler.CyclicLR(
         optimiser, 0.05, 0.5, 20, base_momentum=0.8, max_momentum=0.95

@@ -9,8 +9,9 @@ from sklearn.metrics import recall_score
 from toys import disc
 
 from octlib.analysis.intervals import contrast_interval
+from octlib.analysis.overlap import counts, sensitivity, specificity
 from octlib.papers.swin_unetr.lesions import lesions, surface_distances
-from octlib.analysis.overlap import counts, sensitivity, size_quartile, specificity
+from octlib.papers.swin_unetr.tables import size_quartile
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -23,6 +24,12 @@ def test_surface_distances_are_monais(radius, row, column):
         "hd95": compute_hausdorff_distance(*pair, True, percentile=95, spacing=spacing).item(),
     }
     assert surface_distances(truth, predicted, spacing) == pytest.approx(expected, rel=1e-4)
+
+
+def test_two_single_pixels_are_their_distance_apart():
+    truth, predicted = np.zeros((2, 20, 20), bool)
+    truth[2, 3] = predicted[8, 5] = True
+    assert surface_distances(truth, predicted, (0.5, 2.0)) == pytest.approx({"assd": 5, "hd95": 5})
 
 
 def test_a_miss_has_no_distance():
@@ -55,6 +62,6 @@ def test_quartiles_rank_within_a_class_and_skip_empty_references():
 
 def test_a_contrast_between_unpaired_rows():
     cases = pd.DataFrame({"group": range(40), "x": [1.0, 2, 5, 8] * 10})
-    found = contrast_interval(cases, "x", cases.x > 3, cases.x < 3)
+    found = contrast_interval(cases[cases.x > 3], cases[cases.x < 3], "x")
     assert found.low < found.estimate == 5 < found.high
-    assert contrast_interval(cases, "x", cases.x > 9, cases.x < 3).n == 0
+    assert contrast_interval(cases[cases.x > 9], cases[cases.x < 3], "x").n == 0

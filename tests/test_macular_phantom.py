@@ -5,7 +5,7 @@ import pytest
 from octlib.data.phantoms.eye import draw_eye
 from octlib.data.phantoms.macula import fluid_phantom, rnfl_phantom
 from octlib.data.phantoms.scanner import SPECTRALIS, volume
-from octlib.workflow.fluid import coverage
+from octlib.data.survey import coverage
 
 
 def test_lesions_cover_what_the_paper_reports_and_go_down_to_tiny():

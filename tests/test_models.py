@@ -6,12 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from octlib.models.blocks import ChannelAttention
+from octlib.inference.logits import with_background
+from octlib.models.blocks import ChannelAttention, expect_background
 from octlib.models.cost import cost, training_gb
 from octlib.models.deeplab import DeepLabV3Plus
+from octlib.models.unet import UNet
 from octlib.papers.lwbna.network import LWBNAUNet, variants
-from octlib.papers.swin_unetr.swin import swin_unetr
-from octlib.papers.swin_unetr.unet3plus import UNet3Plus, convolve_upsampled
+from octlib.papers.patches.segnet import SegNet
+from octlib.papers.swin_unetr.fast_unet3plus import convolve_upsampled, unet3plus
+from octlib.papers.swin_unetr.swin import monais_attention, swin_unetr, window_attention
+from octlib.papers.swin_unetr.unet3plus import UNet3Plus
 
 TABLE_2 = {
     "Unet": 28_340_931,
@@ -67,7 +71,7 @@ def test_swin_unetr_has_the_papers_size(features, parameters):
 
 
 def test_unet3plus_has_the_papers_size():
-    found = cost(partial(UNet3Plus, textbook=True), (1, 224, 224))
+    found = cost(UNet3Plus, (1, 224, 224))
     assert (found.parameters, round(found.gmac, 1)) == (26_979_268, 151.7)
 
 
@@ -83,7 +87,7 @@ def test_unet3plus_has_the_textbook_networks_outputs_and_gradients():
     found = []
     for textbook in (False, True):
         torch.manual_seed(0)
-        network = UNet3Plus(2, textbook=textbook).double()
+        network = unet3plus(textbook, width=2).double()
         output = network(torch.randn(2, 1, 32, 48).double())
         output.square().mean().backward()
         found.append([output, *(weight.grad for weight in network.parameters())])
@@ -93,3 +97,33 @@ def test_unet3plus_has_the_textbook_networks_outputs_and_gradients():
 def test_training_memory_of_a_convolution_and_its_relu():
     found = training_gb(lambda: nn.Sequential(nn.Conv2d(3, 8, 1, bias=False), nn.ReLU()), (2, 3, 10, 10))
     assert found * 1e9 == pytest.approx(4 * (2 * 3 * 100 + 2 * 8 * 100 + 3 * 24))
+
+
+@pytest.mark.parametrize("outputs", [1, 4])
+@pytest.mark.parametrize(
+    "build",
+    [
+        partial(UNet, [4], 4),
+        partial(SegNet, [4]),
+        partial(UNet3Plus, 2, True),
+        partial(swin_unetr, 12, True),
+        partial(DeepLabV3Plus, 16, 16),
+        lambda outputs: nn.Sequential(nn.Conv2d(1, 2, 1), nn.Conv2d(2, outputs, 1), nn.Identity()),
+    ],
+)
+def test_a_network_starts_at_twenty_to_one_for_the_background(build, outputs):
+    network = build(outputs=outputs).eval()
+    for weight in network.parameters():
+        nn.init.zeros_(weight)
+    expect_background(network)
+    odds = with_background(network(torch.zeros(1, 1, 64, 64))).softmax(dim=1)
+    assert (odds[:, :1] / odds[:, 1:]).mean().item() == pytest.approx(20.09, abs=0.01)
+
+
+def test_the_shown_window_attention_is_monais():
+    torch.manual_seed(0)
+    tokens = torch.randn(2, 14, 21, 12)
+    plain, shifted = swin_unetr(12).swinViT.layers1[0].blocks
+    assert (plain.shift_size, shifted.shift_size) == ((0, 0), (3, 3))
+    for block in (plain, shifted):
+        torch.testing.assert_close(window_attention(block, tokens), monais_attention(block, tokens))

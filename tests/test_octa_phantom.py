@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from octlib.analysis.morphometry import largest_contour, measure
-from octlib.analysis.quality import clarity
 from octlib.data.phantoms.octa import draw_octa, octa_phantom
+from octlib.papers.lwbna.clarity import clarity
 from octlib.papers.lwbna.threshold import ThresholdFAZ
 
 

@@ -34,20 +34,24 @@ def test_another_field_keeps_the_millimetres_a_pixel():
 def test_targets_move_with_their_images():
     torch.manual_seed(0)
     images = torch.rand(6, 1, 24, 40)
-    moved, targets = Augmentation(True, True, rotate=45, zoom=0.2, shift=0.1, crop=16)(images, images.clone())
+    moved, targets = Augmentation(True, True, rotate=45, zoom=0.2, shift=0.1, crop=16)(
+        images, images.clone(), np.random.default_rng(0)
+    )
     assert moved.shape == (6, 1, 16, 16) and torch.equal(moved, targets)
 
 
 def test_a_rotation_does_not_shear_an_oblong_image():
     torch.manual_seed(0)
     image = torch.from_numpy(disc(96, 14, (47.5, 47.5))[24:72]).float().expand(8, 1, -1, -1)
-    assert (Augmentation(rotate=90)(image, image)[0] - image)[..., 24:72].abs().mean() < 0.02
+    assert (Augmentation(rotate=90)(image, image, np.random.default_rng(0))[0] - image)[
+        ..., 24:72
+    ].abs().mean() < 0.02
 
 
 def test_crops_and_flips_copy_whole_pixels_from_everywhere():
     torch.manual_seed(0)
     image = torch.arange(120.0).view(1, 1, 10, 12).expand(400, -1, -1, -1)
-    crops = Augmentation(flip_x=True, crop=4)(image, image)[0]
+    crops = Augmentation(flip_x=True, crop=4)(image, image, np.random.default_rng(0))[0]
     assert (crops - crops.round()).abs().max() < 1e-3
     assert crops.round().unique().tolist() == list(range(120))
     assert (crops[:, 0, 0, 1] - crops[:, 0, 0, 0]).round().unique().tolist() == [-1, 1]

@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from octlib.analysis.roc import auc, auc_difference, logistic_scores
 from octlib.data.load import load
-from octlib.workflow.faz import FazMeasures, two_groups
+from octlib.papers.lwbna.data import two_groups
+from octlib.papers.lwbna.tables import shapes
 
 
 def cohort(seed, n=60):
@@ -54,7 +55,7 @@ def test_logistic_regression_learns_the_direction_and_survives_gaps():
 def test_fazids_manual_masks_give_the_known_aucs(real):
     real("fazid")
     data = two_groups(load("fazid"))
-    table = FazMeasures(data.unit()).table(data, (case.read().mask for case in data))
+    table = shapes(data, {"manual": (case.read().mask for case in data)})
     assert table.diagnosis.value_counts().to_dict() == {"diabetic": 107, "normal": 88}
     found = [
         auc(table.truth, s, table.group).estimate for s in (table.area, table.perimeter, -table.circularity)

@@ -11,20 +11,23 @@ from octlib.data.splits import holdout
 from octlib.errors import OctlibError
 from octlib.inference.saved import load
 from octlib.prepare.view import Resize
-from octlib.training.grid import Job, Task, train_grid
+from octlib.training.data import TrainingData
+from octlib.training.grid import train_grid
+from octlib.training.job import Job
 
 RELEASED = Path(__file__).parent / "released"
 
 
 def trained(build):
-    job = Job("main", "toy", build, Task(holdout(discs(12), 0.2, 0.2), Resize(32, (0.32, 0.32))), RECIPE)
+    data = TrainingData(holdout(discs(12), 0.2, 0.2), Resize(32, (0.32, 0.32)))
+    job = Job(model="toy", build=build, data=data, recipe=RECIPE)
     return train_grid([job], lambda _: None).one(model="toy")
 
 
 def test_a_saved_model_predicts_the_same_with_its_own_preprocessing(tmp_path):
     run, scans = trained(NETWORK), [disc_scan(50, 64), disc_scan(51, 32)]
     run.save(tmp_path / "model", "fixed epochs")
-    before, after = run.segmenter("fixed epochs"), load(tmp_path / "model")
+    before, after = run.predictor("fixed epochs"), load(tmp_path / "model")
     assert (after.preprocessing, after.classes) == (before.preprocessing, ("disc",))
     for scan, planes, mask in zip(scans, before.probabilities(scans), after.masks(scans), strict=True):
         assert mask.shape == scan.pixels.shape and np.array_equal(planes.argmax(axis=0), mask)
@@ -37,16 +40,14 @@ def test_a_network_from_a_cell_opens_as_onnx_or_can_be_passed_in(tmp_path):
     run.save(tmp_path / "model", "early stopping")
     scans = [disc_scan(50, 64), disc_scan(51)]
     sides = (
-        model.probabilities(scans) for model in (load(tmp_path / "model"), run.segmenter("early stopping"))
+        model.probabilities(scans) for model in (load(tmp_path / "model"), run.predictor("early stopping"))
     )
     for theirs, ours in zip(*sides, strict=True):
         assert theirs == pytest.approx(ours, abs=1e-5)
     (tmp_path / "model/network.onnx").unlink()
     with pytest.raises(OctlibError, match="Pass an instance"):
         load(tmp_path / "model")
-    assert load(tmp_path / "model", build()).network.weight.equal(
-        run.training.network("early stopping").weight
-    )
+    assert load(tmp_path / "model", build()).network.weight.equal(run.network("early stopping").weight)
 
 
 def test_a_classifier_in_format_2_still_opens():

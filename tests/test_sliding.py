@@ -10,8 +10,9 @@ from torch import nn
 from toys import disc
 
 from octlib.data.types import Scan
-from octlib.papers.patches.sliding import SlidingSegmenter, closed, shifted, tiled
 from octlib.papers.patches.layout import Layout, starts
+from octlib.papers.patches.sliding import SlidingSegmenter
+from octlib.papers.patches.tiling import closed, shifted, tiled
 
 OVERLAPS = st.sampled_from([0, 0.25, 0.5, 0.75])
 

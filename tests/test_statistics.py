@@ -9,9 +9,12 @@ from sklearn.metrics import f1_score, jaccard_score
 from statsmodels.formula.api import ols
 
 from octlib.analysis.agreement import agreement
-from octlib.analysis.claims import Claim
-from octlib.analysis.intervals import NO_ESTIMATE, Interval, difference_interval, mean_interval, spread_ratio
+from octlib.analysis.claims import Above, Below, Within, verdict_on
+from octlib.analysis.intervals import Interval, difference_interval, mean_interval
 from octlib.analysis.overlap import counts, dice, jaccard
+from octlib.errors import OctlibError
+from octlib.papers.lwbna.claims import spread_ratio
+from octlib.papers.swin_unetr.tables import papers_dice
 
 
 @given(st.integers(0, 1000))
@@ -36,7 +39,7 @@ def test_overlap_scores_are_scikit_learns(seed):
 )
 def test_each_dice_rule_on_every_empty_case(tp, fp, fn, counting_misses, papers_rule):
     row = pd.DataFrame([{"tp": tp, "fp": fp, "fn": fn}])
-    np.testing.assert_equal([dice(row)[0], dice(row, "drop either empty")[0]], [counting_misses, papers_rule])
+    np.testing.assert_equal([dice(row)[0], papers_dice(row)[0]], [counting_misses, papers_rule])
 
 
 def test_the_interval_of_a_mean_is_students_and_copies_do_not_narrow_it():
@@ -60,12 +63,12 @@ def test_differences_pair_by_case_not_by_position():
 
 
 def test_spread_ratio():
-    pairs = pd.DataFrame(
-        [{"group": g, "seed": s, "first": g + s, "second": g + 4 * s} for g in range(9) for s in range(10)]
-    )
-    found = spread_ratio(pairs)
+    rows = pd.DataFrame([{"case": g, "group": g, "seed": s} for g in range(9) for s in range(10)])
+    steady = rows.assign(dice=rows.group + rows.seed)
+    shaky = rows.assign(dice=rows.group + 4 * rows.seed)
+    found = spread_ratio(steady, shaky)
     assert found.estimate == pytest.approx(0.25) and found.low < 0.25 < found.high < 1
-    assert np.isnan(spread_ratio(pairs[pairs.seed < 3]).low)
+    assert np.isnan(spread_ratio(steady[rows.seed < 3], shaky).low)
 
 
 def test_agreement_against_independent_fits():
@@ -92,20 +95,25 @@ def test_agreement_against_independent_fits():
 @pytest.mark.parametrize(
     ("rule", "low", "high", "verdict"),
     [
-        ("within", -0.5, 0.5, "agrees"),
-        ("within", 0.5, 1.5, "inconclusive"),
-        ("within", -3, -2, "disagrees"),
-        ("above", 2, 3, "agrees"),
-        ("above", 0, 3, "inconclusive"),
-        ("above", -1, 0.5, "disagrees"),
-        ("below", -1, 0.5, "agrees"),
-        ("below", 2, 3, "disagrees"),
-        ("below", np.nan, np.nan, "inconclusive"),
+        (Within, -0.5, 0.5, "agrees"),
+        (Within, 0.5, 1.5, "inconclusive"),
+        (Within, -3, -2, "disagrees"),
+        (Above, 2, 3, "agrees"),
+        (Above, 0, 3, "inconclusive"),
+        (Above, -1, 0.5, "disagrees"),
+        (Below, -1, 0.5, "agrees"),
+        (Below, 2, 3, "disagrees"),
+        (Below, np.nan, np.nan, "inconclusive"),
     ],
 )
 def test_verdicts(rule, low, high, verdict):
-    claim, found = Claim("", rule, 1), Interval((low + high) / 2, low, high, 10)
-    assert claim.verdict(found) == verdict
-    assert claim.verdict(found, learned=False) == "inconclusive"
-    assert claim.verdict(found, synthetic=True) == "illustration"
-    assert claim.verdict(NO_ESTIMATE) == "not testable"
+    assert verdict_on(Interval((low + high) / 2, low, high, 10), rule(1)) == verdict
+
+
+@pytest.mark.parametrize(
+    ("call", "missing"),
+    [(dice, "tp"), (agreement, "first"), (lambda rows: mean_interval(rows, "x"), "group")],
+)
+def test_a_missing_column_is_named(call, missing):
+    with pytest.raises(OctlibError, match=f"no column '{missing}'"):
+        call(pd.DataFrame({"x": [1.0]}))

@@ -7,18 +7,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
-from toys import TINY_FUSION, diagnosis_job
+from toys import TINY_FUSION, diagnosis_job, epoch_of
 
-from octlib.papers.vlfat.classifier import Classifier
 from octlib.inference.saved import load
-from octlib.models import classifier
-from octlib.papers.vlfat.aggregators import FAT, stretched
-from octlib.papers.vlfat.fusion import late_fusion
-from octlib.papers.vlfat.vivit import FactorisedViViT
+from octlib.papers.vlfat import fusion
+from octlib.papers.vlfat.aggregators import FAT, FastFAT
+from octlib.papers.vlfat.classifier import Classifier
 from octlib.papers.vlfat.corrupt import CORRUPTIONS
+from octlib.papers.vlfat.fusion import late_fusion
+from octlib.papers.vlfat.positions import stretched
 from octlib.papers.vlfat.slices import SliceStack, draw_slices, sampling_weights
-from octlib.training.grid import train_grid
 from octlib.papers.vlfat.sweep import sweep
+from octlib.papers.vlfat.vivit import FactorisedViViT
+from octlib.training.grid import train_grid
 
 ORDERLESS = {
     "AP": partial(TINY_FUSION, aggregator="average"),
@@ -46,19 +47,28 @@ def shaken(name):
 
 
 @given(st.integers(1, 30), st.integers(1, 300))
-def test_stretching_is_torchs_linear_interpolation(rows, length):
-    table = torch.randn(rows, 4, generator=torch.Generator().manual_seed(rows))
-    ours = stretched(table, torch.tensor([length]), length + 3)[0]
-    assert torch.allclose(
-        ours[:length], functional.interpolate(table.T[None], length, mode="linear")[0].T, atol=1e-4
-    )
-    assert not ours[length:].any()
+def test_stretching_is_linear_interpolation_between_the_rows_centres(rows, length):
+    table = torch.randn(rows, 1, generator=torch.Generator().manual_seed(rows))
+    expected = np.interp((np.arange(length) + 0.5) / length, (np.arange(rows) + 0.5) / rows, table[:, 0])
+    assert stretched(table, length)[:, 0].numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("lengths", [[7, 7], [7, 3]])
+def test_the_fast_fat_has_the_shown_ones_outputs_and_gradients(lengths):
+    found = []
+    for kind in (FAT, FastFAT):
+        torch.manual_seed(0)
+        fat = kind(16, 2, 3, 8, 5, "learned", 0).double()
+        output = fat(torch.randn(2, 7, 16).double(), torch.tensor(lengths))
+        output.square().sum().backward()
+        found.append([output, *(weight.grad for weight in fat.parameters())])
+    torch.testing.assert_close(*found)
 
 
 @pytest.mark.parametrize("length", [1, 5, 10, 15, 20, 25, 261])
 def test_position_embeddings_keep_their_statistics_and_get_gradients(length):
     fat = FAT(16, 1, 3, 8, 25, "learned", 0)
-    resized = fat.embeddings(torch.tensor([length]), length)
+    resized = fat.embeddings(length)
     assert torch.allclose(
         *(torch.stack(torch.std_mean(t, correction=0)) for t in (resized, fat.table)), atol=1e-6
     )
@@ -90,7 +100,7 @@ def test_only_models_with_positions_notice_the_order(name):
 def test_a_long_volume_is_encoded_in_bounded_chunks(monkeypatch):
     network, volume, seen = shaken("learned"), torch.randn(1, 261, 16, 16), []
     whole = network(volume)
-    monkeypatch.setattr(classifier, "CHUNK_PIXELS", 20 * 16 * 16)
+    monkeypatch.setattr(fusion, "CHUNK_PIXELS", 20 * 16 * 16)
     network.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0])))
     assert torch.allclose(network(volume), whole, atol=1e-5) and (max(seen), sum(seen)) == (20, 261)
 
@@ -123,22 +133,21 @@ def test_sampling_matches_numpys_weighted_choice():
 @pytest.mark.parametrize("name", CORRUPTIONS)
 def test_each_corruption_changes_a_copy(name):
     volume = torch.randn(3, 32, 32)
-    before, after = volume.clone(), CORRUPTIONS[name](volume)
+    before, after = volume.clone(), CORRUPTIONS[name](volume, np.random.default_rng(0))
     assert after.shape == volume.shape and volume.equal(before) and not after.equal(before)
 
 
 @pytest.mark.parametrize(("redraw", "in_an_epoch"), [("step", 3), ("epoch", 1)])
 def test_the_length_is_redrawn_when_asked(redraw, in_an_epoch):
-    train, epochs = replace(diagnosis_job().task, lengths=(1, 2, 3), redraw=redraw).examples[0], []
+    train, epochs = replace(diagnosis_job().data, lengths=(1, 2, 3), redraw=redraw).examples[0], []
     for seed in range(5):
-        torch.manual_seed(seed)
-        epochs.append({train.batch(np.arange(2), torch.device("cpu")).images.shape[1] for _ in range(25)})
+        epochs.append({batch.images.shape[1] for batch in epoch_of(train, [[0, 1]] * 25, seed)})
     assert {len(lengths) for lengths in epochs} == {in_an_epoch} and len(set.union(*epochs)) > 1
 
 
 def test_the_sweep_equals_encoding_again_and_a_saved_model_equals_both(tmp_path):
     run = train_grid([diagnosis_job()], lambda _: None).one()
-    table, model, test = sweep([run], [2, 0], draws=2), run.classifier(), run.job.task.split.test
+    table, model, test = sweep([run], [2, 0], draws=2), run.predictor(), run.job.data.split.test
     stack = torch.from_numpy(model.preprocessing(test.cases[1].read()))
     again = model.network(stack[draw_slices(len(stack), 2, np.random.default_rng([1, 2, 1]))][None]).softmax(
         dim=1
@@ -155,7 +164,16 @@ def test_the_sweep_equals_encoding_again_and_a_saved_model_equals_both(tmp_path)
 
 
 def test_fine_tuning_starts_from_everything_but_the_head():
-    training, network = train_grid([diagnosis_job()], lambda _: None).one().training, TINY_FUSION(5)
+    training, network = train_grid([diagnosis_job()], lambda _: None).one(), TINY_FUSION(5)
     training.initialise(network)
     assert network.aggregator.table.equal(training.network("early stopping").aggregator.table)
     assert network(torch.randn(1, 3, 16, 16)).shape == (1, 5)
+
+
+def test_a_copy_of_prepared_data_with_another_size_or_split_is_prepared_anew():
+    data = diagnosis_job().data
+    assert epoch_of(data.examples[0], [[0]])[0].images.shape[-1] == 16
+    assert epoch_of(replace(data, preprocessing=SliceStack(32)).examples[0], [[0]])[0].images.shape[-1] == 32
+    swapped = replace(data, split=replace(data.split, train=data.split.test, test=data.split.train))
+    assert set(swapped.examples[0].stored) == set(data.stored(data.split.test))
+    assert not set(swapped.examples[0].stored) & set(data.examples[0].stored)

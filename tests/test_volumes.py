@@ -5,22 +5,22 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from toys import RECIPE, disc, discs
+from toys import RECIPE, batch_of, disc, discs
 
 from octlib.data.splits import holdout
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
+from octlib.files import cache_home
 from octlib.inference.saved import load
 from octlib.models.deeplab import DeepLabV3Plus
-from octlib.papers.patches.segnet import SegNet
 from octlib.models.unet import UNet
+from octlib.papers.patches.data import PatchData, Patches
+from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.segnet import SegNet
 from octlib.prepare import bm3d
 from octlib.prepare.augment import Augmentation
-from octlib.papers.patches.layout import Layout
-from octlib.training.grid import Job, train_grid
-from octlib.papers.patches.data import Patches, VolumeTask
-
-CPU = torch.device("cpu")
+from octlib.training.grid import train_grid
+from octlib.training.job import Job
 
 
 def ball(slices):
@@ -40,25 +40,23 @@ def balls(*depths):
 def test_every_patch_of_every_slice_with_fluid_is_cut_with_its_target():
     patches = Patches.of(balls(4, 6), Layout(32, "none", "2D", 16, 0.5), fluid_only=True)
     assert len(patches) == (3 + 5) * 9 and len(Patches.of(balls(4, 6), patches.layout, False)) == 10 * 9
-    batch = patches.batch(np.arange(len(patches)), CPU)
+    batch = batch_of(patches, range(len(patches)))
     assert torch.equal(batch.images > 1, batch.targets > 0)
-    assert patches.class_shares()[1] == pytest.approx(
-        (ball(4).mask.sum() + ball(6).mask.sum()) / (8 * 32 * 32)
-    )
+    assert patches.shares[1] == pytest.approx((ball(4).mask.sum() + ball(6).mask.sum()) / (8 * 32 * 32))
 
 
 def test_a_volumes_ends_repeat_in_two_and_a_half_d():
-    images = Patches.of(balls(4), Layout(32, "none", "2.5D"), False).batch(np.arange(4), CPU).images
+    images = batch_of(Patches.of(balls(4), Layout(32, "none", "2.5D"), False), range(4)).images
     assert torch.equal(images[:, 0], images[[0, 0, 1, 2], 1]) and torch.equal(
         images[:, 2], images[[1, 2, 3, 3], 1]
     )
 
 
 def test_volumes_of_different_depths_share_a_batch_and_their_slices_move_together():
-    batch = Patches.of(balls(49, 64), Layout(32, "none", "3D"), True).batch(np.arange(2), CPU)
+    batch = batch_of(Patches.of(balls(49, 64), Layout(32, "none", "3D"), True), range(2))
     assert batch.images.shape == batch.targets.shape == (2, 1, 49, 32, 32)
     stack = batch.images[:, :, :1].expand(-1, -1, 3, -1, -1)
-    moved, targets = Augmentation(rotate=30, shift=0.2)(stack, stack)
+    moved, targets = Augmentation(rotate=30, shift=0.2)(stack, stack, np.random.default_rng(0))
     assert torch.equal(moved[:, :, 0], targets[:, :, 2]) and not torch.equal(moved, stack)
 
 
@@ -69,15 +67,19 @@ def test_single_b_scans_are_refused_where_neighbours_are_needed(mode):
 
 
 def test_a_denoised_volume_is_cached_by_content_and_settings():
-    layout, scan = Layout(32), ball(2)
-    written = layout.pixels(scan).path.stat().st_mtime_ns
-    assert replace(layout, patch=16).pixels(ball(2)).path.stat().st_mtime_ns == written
-    others = [
-        layout.pixels(ball(3)),
-        replace(layout, denoiser="median").pixels(scan),
-        replace(layout, size=24).pixels(scan),
-    ]
-    assert len({stored.key for stored in [layout.pixels(scan), *others]}) == 4
+    def cached():
+        return {path: path.stat().st_mtime_ns for path in cache_home().rglob("*.npy")}
+
+    expected = Layout(32)(ball(2)).image
+    before = cached()
+    Layout(32, patch=16)(ball(2))
+    assert cached() == before
+    for layout, scan in [(Layout(32), ball(3)), (Layout(32, "median"), ball(2)), (Layout(24), ball(2))]:
+        layout(scan)
+    assert len(cached()) == 4
+    (path,) = before
+    path.write_bytes(path.read_bytes()[:500])
+    assert np.array_equal(Layout(32)(ball(2)).image, expected)
 
 
 @pytest.mark.parametrize("sigma", [10, 25, 50])
@@ -108,9 +110,12 @@ def test_networks_take_any_size(build, shape):
 
 
 def test_a_3d_patch_model_learns_and_opens_with_its_layout(tmp_path):
-    task = VolumeTask(holdout(balls(4, 5, 6, 7), 0.2, 0.2), Layout(32, "median", "3D", 16, 0.5, closing=1))
+    task = PatchData(holdout(balls(4, 5, 6, 7), 0.2, 0.2), Layout(32, "median", "3D", 16, 0.5, closing=1))
     job = Job(
-        "main", "toy", partial(UNet, encoder=[4], bottleneck=4, dims=3), task, replace(RECIPE, epochs=12)
+        model="toy",
+        build=partial(UNet, encoder=[4], bottleneck=4, dims=3),
+        data=task,
+        recipe=replace(RECIPE, epochs=12),
     )
     train_grid([job], lambda _: None).one().save(tmp_path / "model", "fixed epochs")
     model, scan = load(tmp_path / "model"), ball(9)

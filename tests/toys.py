@@ -1,32 +1,38 @@
 """Tiny data and networks that train in a blink."""
 
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import nbformat
 import numpy as np
+import torch
 from PIL import Image
 
 from octlib.data.splits import holdout
 from octlib.data.types import Case, Dataset, Scan
-from octlib.papers.vlfat.fusion import late_fusion
 from octlib.models.unet import UNet
-from octlib.prepare.augment import Augmentation
 from octlib.papers.vlfat.corrupt import OneCorruption
+from octlib.papers.vlfat.examples import VolumeData
+from octlib.papers.vlfat.fusion import late_fusion
 from octlib.papers.vlfat.slices import SliceStack
+from octlib.prepare.augment import Augmentation
 from octlib.prepare.view import Resize
 from octlib.training import losses
-from octlib.training.examples import segmentation_examples
-from octlib.training.grid import Job, Task
+from octlib.training.data import TrainingData
+from octlib.training.examples import Batch, Images, OnDisk
+from octlib.training.job import Job
 from octlib.training.recipe import Recipe
-from octlib.papers.vlfat.data import DiagnosisTask
 from octlib.workflow.runner import FIGURES, NOTEBOOK_FOLDER
 from octlib.workflow.tables import read_table, write_table
 
 NETWORK = partial(UNet, encoder=[4, 4], bottleneck=4, dropout=0.1)
 RECIPE = Recipe(
-    4, 4, 1e-2, schedule="cosine", augmentation=Augmentation(flip_x=True, rotate=20, contrast=0.1)
+    epochs=4,
+    batch_size=4,
+    rate=1e-2,
+    schedule="cosine",
+    augmentation=Augmentation(flip_x=True, rotate=20, contrast=0.1),
 )
 
 
@@ -51,7 +57,33 @@ def discs(count, start=0):
 
 
 def examples():
-    return segmentation_examples(discs(12), Resize(32)), segmentation_examples(discs(4, 12), Resize(32))
+    return Images.of(discs(12), Resize(32)), Images.of(discs(4, 12), Resize(32))
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """Examples in memory."""
+
+    images: np.ndarray
+    targets: np.ndarray
+    stored = ()
+
+    def __len__(self):
+        return len(self.images)
+
+    def batches(self, arrays, order, random):
+        for indices in order:
+            yield Batch(torch.from_numpy(self.images[indices]), torch.from_numpy(self.targets[indices]))
+
+
+def epoch_of(examples, order, seed=0):
+    """A batch for each list of indices."""
+    batches = examples.batches(OnDisk(examples.stored), map(np.array, order), np.random.default_rng(seed))
+    return [batch.to(torch.device("cpu")) for batch in batches]
+
+
+def batch_of(examples, indices):
+    return epoch_of(examples, [list(indices)])[0]
 
 
 def write(path, array, **options):
@@ -93,14 +125,16 @@ def striped_volume(index):
 def diagnosis_job():
     cases = (Case(f"v{i}", f"v{i}", partial(striped_volume, i), diagnosis="ab"[i % 2]) for i in range(20))
     split = holdout(Dataset("stripes", tuple(cases), ()), 0.25, 0.25)
-    task = DiagnosisTask(split, SliceStack(16), classes=("a", "b"), lengths=(2, 4))
-    recipe = Recipe(2, 4, 5e-3, losses.cross_entropy, 12, augmentation=OneCorruption())
-    return Job("main", "VLFAT", partial(TINY_FUSION, classes=2), task, recipe)
+    data = VolumeData(split, SliceStack(16), lengths=(2, 4))
+    recipe = Recipe(
+        epochs=2, batch_size=4, rate=5e-3, loss=losses.cross_entropy, steps=12, augmentation=OneCorruption()
+    )
+    return Job(model="VLFAT", build=partial(TINY_FUSION, classes=2), data=data, recipe=recipe)
 
 
 def disc_job(seed=0, build=NETWORK, **changes):
-    task = Task(holdout(discs(12), 0.2, 0.2), Resize(32))
-    return Job("main", "toy", build, task, replace(RECIPE, seed=seed, **changes))
+    data = TrainingData(holdout(discs(12), 0.2, 0.2), Resize(32))
+    return Job(model="toy", build=build, data=data, recipe=replace(RECIPE, seed=seed, **changes))
 
 
 def hostile_run(root):

@@ -23,7 +23,7 @@ def labelled_b_scan() -> Figure:
     assert scan.boundaries is not None
     edge = scan.pixels.shape[1] - 25
     surface, membrane = scan.boundaries[:, edge]
-    parts = {name: deepest(scan.mask == number) for number, name in enumerate(_LESIONS, start=1)}
+    parts = {name: deepest(scan.labels() == number) for number, name in enumerate(_LESIONS, start=1)}
     parts["inner limiting membrane (ILM)"] = (surface, edge)
     parts["retinal pigment epithelium (RPE)"] = (np.flatnonzero(layers[:, edge] == INDEX["RPE"]).mean(), edge)
     parts["choroid"] = (membrane + 35, edge)

@@ -32,7 +32,7 @@ def boxes(
         np.random.seed(0)  # noqa: NPY002 (seaborn jitters with the global generator)
         sns.stripplot(**shared, hue="model", palette=paints, legend=False, size=3, alpha=0.55, jitter=0.25)
         for points in axes.collections:
-            points.set(rasterized=len(points.get_offsets()) > 500, zorder=1)
+            points.set(rasterized=np.size(points.get_offsets()) > 1000, zorder=1)
         outline = {"fill": False, "color": BLACK, "linewidth": 0.8, "width": 0.66}
         sns.boxplot(**shared, **outline, showfliers=False, showcaps=False, showmeans=True, meanprops=_MEAN)
         axes.set(xlabel="Dice", ylabel="")

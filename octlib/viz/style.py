@@ -51,13 +51,13 @@ def panel_for_each(
 
 def legend_above(figure: Figure, columns: int = 6) -> None:
     """One legend for all the panels, in place of their own."""
-    keys = {}
+    keys: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         keys.update(zip(labels, handles, strict=True))
         if legend := axes.get_legend():
             legend.remove()
-    figure.legend(keys.values(), keys, loc="outside upper center", ncols=columns)
+    figure.legend(list(keys.values()), list(keys), loc="outside upper center", ncols=columns)
 
 
 def stamp(figure: Figure, text: str) -> None:

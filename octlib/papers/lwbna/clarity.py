@@ -11,8 +11,9 @@ def clarity(pixels: np.ndarray) -> float:
     mean taken out, so that scan lines earn nothing. Noise is the SD of the darkest 2%
     of the image, where there is no flow.
     """
-    image = pixels.astype(np.float32)
-    image = cv2.resize(image, (256, 256), interpolation=cv2.INTER_AREA)
+    image = cv2.resize(
+        pixels.astype(np.float32), (256, 256), interpolation=cv2.INTER_AREA
+    )
     fine, coarse, broad = (cv2.GaussianBlur(image, (0, 0), sd) for sd in (1, 3, 6))
     band = fine - coarse
     contrast = (band - band.mean(axis=1, keepdims=True)).std()

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -138,6 +139,7 @@ def speed(models: pd.DataFrame) -> Figure:
             ax=axes,
         )
         for bars in axes.containers:
+            assert isinstance(bars, BarContainer)
             axes.bar_label(bars, fmt=_rounded, padding=2, fontsize=8)
         axes.set(xlabel=_COSTS[axes.get_title()], title="", ylabel="")
         axes.set_xlim(0, 1.2 * part.value.max())

@@ -65,7 +65,7 @@ class Patches:
                 slices += [(number, 0)] if len(kept) else []
                 total += counts.sum(axis=0) if len(kept) else 0
             else:
-                slices += [(number, index) for index in kept]
+                slices += [(number, index) for index in kept.tolist()]
                 total += counts[kept].sum(axis=0)
         if not slices:
             raise OctlibError(

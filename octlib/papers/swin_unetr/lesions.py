@@ -24,12 +24,14 @@ def surface_distances(
     left, top, width, height = cv2.boundingRect((truth | predicted).view(np.uint8))
     box = np.s_[top : top + height, left : left + width]  # MONAI's own crop is slow
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        _, (there, back), _ = get_edge_surface_distance(
+        _, distances, _ = get_edge_surface_distance(
             torch.from_numpy(predicted[box]),
             torch.from_numpy(truth[box]),
             spacing=spacing,
             symmetric=True,
         )
+    there = distances[0]
+    back = distances[-1]
     return {
         "assd": float(torch.cat([there, back]).mean()),
         "hd95": float(max(there.quantile(0.95), back.quantile(0.95))),

@@ -75,7 +75,8 @@ def class_rocs(cases: pd.DataFrame) -> Figure:
             look = {"color": colour(model, COLOURS), "label": model}
             draw_roc(axes, rows.label == name, rows[f"p_{name}"], **look)
         axes.set_title(f"{name} (n={own.case.nunique()})")
-        axes.set_ylabel("sensitivity" if axes.get_subplotspec().is_first_col() else "")
+    for index, (axes, _) in enumerate(parts):
+        axes.set_ylabel("" if index % 5 else "sensitivity")
     legend_above(figure)
     return figure
 
