@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib import import_module
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -135,6 +135,10 @@ class _Hasher:
                 return thing.fget
             case cached_property():
                 return thing.func
+            case GetSetDescriptorType():  # an attribute of a class that is written in C
+                return thing.__qualname__
+        if type(thing).__name__ == "RemovableHandle":  # holds only the running number of a torch hook
+            return type(thing)
         if hasattr(thing, "__wrapped__"):  # compiled or memoised: what matters is the function inside
             return type(thing), thing.__wrapped__
         if hasattr(type(thing), "requires_grad"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -33,7 +33,10 @@ class Facts:
     marked: dict[int, int]
 
 
-_known: WeakKeyDictionary[Callable[[], Scan], Facts] = WeakKeyDictionary()
+@cache
+def _known() -> WeakKeyDictionary[Callable[[], Scan], Facts]:
+    """Behind a function, since the cache key of code covers the globals that it reads."""
+    return WeakKeyDictionary()
 
 
 def _facts(read: Callable[[], Scan]) -> Facts:
@@ -50,10 +53,10 @@ def _facts(read: Callable[[], Scan]) -> Facts:
 
 def survey(data: Dataset) -> list[Facts]:
     """The facts of each case."""
-    unread = [case.read for case in data if case.read not in _known]
+    unread = [case.read for case in data if case.read not in _known()]
     if unread:
-        _known.update(zip(unread, in_parallel(_facts, unread), strict=True))
-    return [_known[case.read] for case in data]
+        _known().update(zip(unread, in_parallel(_facts, unread), strict=True))
+    return [_known()[case.read] for case in data]
 
 
 def unit(data: Dataset) -> str:

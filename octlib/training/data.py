@@ -1,6 +1,6 @@
 """What a job learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,11 @@ class TrainingData:
         """For training, and for validation."""
         train = Images.of(self.split.train, self.preprocessing)
         return train, Images.of(self.split.validation, self.preprocessing)
+
+    def restore(self) -> None:
+        """Prepare the examples again if the cache has lost them."""
+        if not all(array.path.exists() for part in self.examples for array in part.stored):
+            vars(self)["examples"] = replace(self).examples
 
     def example_shape(self) -> tuple[int, ...]:
         """Of the largest training example, as the network gets it."""

@@ -106,6 +106,8 @@ def attempt_grid(
     kind = device_kind(executor)
     models = [TrainedModel.of(job, kind) for job in jobs]
     missing = [model for model in {model.folder: model for model in models}.values() if not model.done()]
+    for model in missing:
+        model.job.data.restore()
     progress = _Progress(missing, report)
     errors = {}
     for model, error in _EXECUTORS[executor](missing, progress.tick) if missing else ():
