@@ -17,7 +17,7 @@ from octlib.data.splits import join_copies
 from octlib.errors import OctlibError
 from octlib.files import data_home
 from octlib.papers.vlfat import phantom as diseases
-from octlib.papers.vlfat.data import accepts
+from octlib.papers.vlfat.datasets import accepts
 from octlib.papers.vlfat.scores import auroc, balanced_accuracy, called
 
 

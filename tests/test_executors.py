@@ -29,7 +29,7 @@ def two_workers(monkeypatch):
 
 def outcome(grid):
     weights = [(model.folder / "last.safetensors").read_bytes() for model in grid]
-    return grid.histories().drop(columns="seconds").to_dict(), weights
+    return grid.histories().drop(columns="seconds").to_csv(), weights
 
 
 def from_a_cell():

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from octlib.analysis.roc import auc, auc_difference, logistic_scores
 from octlib.data.load import load
-from octlib.papers.lwbna.data import two_groups
+from octlib.papers.lwbna.datasets import two_groups
 from octlib.papers.lwbna.tables import shapes
 
 

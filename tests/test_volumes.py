@@ -14,7 +14,7 @@ from octlib.files import cache_home
 from octlib.inference.saved import load
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.models.unet import UNet
-from octlib.papers.patches.data import PatchData, Patches
+from octlib.papers.patches.examples import PatchData, Patches
 from octlib.papers.patches.layout import Layout
 from octlib.papers.patches.segnet import SegNet
 from octlib.prepare import bm3d

@@ -22,7 +22,7 @@ from octlib.inference.device import pick_device
 from octlib.models.blocks import expect_background
 from octlib.models.unet import UNet
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.patches.data import VolumeTask
+from octlib.papers.patches.examples import VolumeTask
 from octlib.papers.patches.layout import Layout
 from octlib.papers.patches.sliding import SlidingSegmenter
 from octlib.papers.vlfat.classifier import Classifier

@@ -10,6 +10,8 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from octlib.models.builders import check_builder
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -63,12 +65,20 @@ def training_gb(build: Callable[[], nn.Module], batch: tuple[int, ...]) -> float
 
 
 def cost_table(
-    builders: Mapping[str, Callable[[], nn.Module]], shape: tuple[int, ...]
+    builders: Mapping[str, Callable[[], nn.Module]],
+    shape: tuple[int, ...],
+    batch_size: int | None = None,
 ) -> pd.DataFrame:
-    """A row for each model. One that cannot be counted without running it is empty."""
-    rows = {}
+    """A row for each model, with its `training_gb` if a batch size is given.
+
+    The row is empty if the model cannot be counted without running it.
+    """
+    rows: list[dict[str, object]] = []
     for name, build in builders.items():
+        check_builder(name, build)
+        rows.append({"model": name})
         with suppress(RuntimeError):
-            rows[name] = vars(cost(build, shape))
-    table = pd.DataFrame(list(rows.values()), index=list(rows))
-    return table.reindex(list(builders)).rename_axis("model")
+            rows[-1] |= vars(cost(build, shape))
+            if batch_size:
+                rows[-1] |= {"training_gb": training_gb(build, (batch_size, *shape))}
+    return pd.DataFrame(rows).set_index("model")

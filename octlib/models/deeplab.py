@@ -99,7 +99,7 @@ class DeepLabV3Plus(nn.Module):
         )
 
 
-def start_from_imagenet(network: Any) -> None:
+def load_imagenet(network: Any) -> None:
     """Give a full-width ResNet-50 encoder timm's weights, a 100 MB download."""
     inputs = network.encoder.conv1.in_channels
     network.encoder = _encoder("resnet50", 1, inputs, pretrained=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +10,7 @@ from torch import nn
 
 from octlib.digest import digest
 from octlib.errors import OctlibError
+from octlib.models.builders import check_builder
 from octlib.models.cost import training_gb
 from octlib.training.data import TrainingData
 from octlib.training.fit import fit
@@ -79,12 +79,3 @@ class Job:
             return 2 if math.prod(shape) <= _SMALL_BATCH else 1 + 1.5 * training_gb(self.build, shape)
         except (RuntimeError, TypeError):  # a network that reads values cannot be counted without running it
             return 8
-
-
-def check_builder(name: str, build: Any) -> None:
-    inside = partial(build).func if callable(build) else build
-    if isinstance(inside, nn.Module) or not callable(inside):
-        raise OctlibError(
-            f"'{name}' needs a builder, not a finished {type(inside).__name__}: write `Mine` or "
-            "`partial(Mine, ...)`, not `Mine()`."
-        )

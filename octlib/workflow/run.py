@@ -180,6 +180,10 @@ class Run:
         stamp(figure, self._stamp().text([data.name]))
         self._show(figure, self._path(f"sample-{name}.png", public=data.synthetic))
 
+    def diagram(self, figure: Figure) -> None:
+        """Show a figure that is no result."""
+        self._show(figure, self.draft / "diagram.png")
+
     def _show(self, figure: Figure, path: Path) -> None:
         write_figure(figure, path)
         display(Image(path.read_bytes(), width=round(90 * figure.get_figwidth())))

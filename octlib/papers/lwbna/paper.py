@@ -7,7 +7,7 @@ from octlib.analysis.intervals import interval_table
 from octlib.analysis.text import wide, with_interval
 from octlib.declaration import Paper
 from octlib.papers.lwbna.claims import CLAIMS
-from octlib.papers.lwbna.data import accepts
+from octlib.papers.lwbna.datasets import accepts
 from octlib.papers.lwbna.figures import PLOTS
 from octlib.papers.lwbna.names import LWBNA
 from octlib.papers.lwbna.settings import LwbnaSettings

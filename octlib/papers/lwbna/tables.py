@@ -14,14 +14,16 @@ from octlib.data.survey import unit
 from octlib.data.types import Dataset, Scan
 from octlib.errors import MissingDataError
 from octlib.inference.segmenter import Segmenter
-from octlib.papers.lwbna.data import CONTROLS
+from octlib.papers.lwbna.datasets import CONTROLS
 from octlib.papers.lwbna.names import LWBNA, MINOR
+from octlib.training.grid import Grid
 from octlib.training.scoring import score_masks
 
 
 def table2(cases: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
     """Each model's overlap and extra contours, beside its full-size cost."""
-    rows = cases.assign(jaccard=jaccard, any_extra=cases.extra_contours > 0)
+    rows = cases.reset_index(drop=True)
+    rows = rows.assign(jaccard=jaccard, any_extra=rows.extra_contours > 0)
     table = rows.groupby(["experiment", "model"], sort=False).agg(
         n=("dice", "count"),
         dice=("dice", "mean"),
@@ -34,6 +36,13 @@ def table2(cases: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
     )
     full_size = costs.add_prefix("full_size_").convert_dtypes()
     return table.reset_index().join(full_size, on="model")
+
+
+def size_splits(grid: Grid) -> pd.DataFrame:
+    """The images that each size of the size study trained and validated on."""
+    splits = {each.job.setting: each.job.data.split.table() for each in grid}
+    rows = pd.concat(table.assign(setting=size) for size, table in splits.items())
+    return rows[rows.role != "test"]
 
 
 def areas(cases: pd.DataFrame) -> pd.DataFrame:
@@ -82,7 +91,7 @@ def shapes(cohort: Dataset, masks: Mapping[str, Iterable[np.ndarray]]) -> pd.Dat
     return pd.DataFrame(rows)
 
 
-def images_per_second(model: Segmenter, scans: Sequence[Scan]) -> float:
+def images_a_second(model: Segmenter, scans: Sequence[Scan]) -> float:
     """From scans in memory to masks, on one thread, after a pass that warms up."""
     list(model.masks(scans))
     began = time.perf_counter()

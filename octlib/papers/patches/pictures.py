@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from octlib.data.survey import coverage
 from octlib.data.types import Dataset, Scan, as_volume
-from octlib.papers.patches.data import of_vendor
+from octlib.papers.patches.examples import of_vendor
 from octlib.papers.patches.layout import Layout, ResizedLabels, starts
 from octlib.papers.patches.tiling import closed
 from octlib.viz.outlines import legend_of, outlined, picture

@@ -6,7 +6,7 @@ from octlib.analysis.claims import Rows, Tables
 from octlib.analysis.text import wide, with_interval
 from octlib.declaration import Paper
 from octlib.papers.vlfat.claims import CLAIMS
-from octlib.papers.vlfat.data import accepts
+from octlib.papers.vlfat.datasets import accepts
 from octlib.papers.vlfat.figures import PLOTS
 from octlib.papers.vlfat.names import FAT, VLFAT
 from octlib.papers.vlfat.settings import VlfatSettings

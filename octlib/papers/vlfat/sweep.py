@@ -9,7 +9,7 @@ import pandas as pd
 
 from octlib.data.splits import Split
 from octlib.data.types import Case
-from octlib.papers.vlfat.data import slice_counts
+from octlib.papers.vlfat.datasets import slice_counts
 from octlib.papers.vlfat.examples import VolumeData
 from octlib.papers.vlfat.slices import draw_slices
 from octlib.prepare.stored import scaled

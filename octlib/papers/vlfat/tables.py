@@ -10,7 +10,7 @@ from torch.nn import functional
 from octlib.analysis.intervals import interval_table, score_difference
 from octlib.data.types import Dataset
 from octlib.models.cost import cost
-from octlib.papers.vlfat.data import slice_counts
+from octlib.papers.vlfat.datasets import slice_counts
 from octlib.papers.vlfat.names import FAT, PUBLISHED, VLFAT
 from octlib.papers.vlfat.scores import (
     auroc,
