@@ -124,7 +124,9 @@ def predict(
     out: Annotated[Path, typer.Option(help="Where masks, overlays and measurements.csv go.")],
     field_mm: Annotated[float | None, typer.Option(help="The side of a square field, such as 3.")] = None,
     spacing_mm: Annotated[str | None, typer.Option(help="A pixel's size: 0.0094, or 0.0039x0.0117.")] = None,
-    slices: Annotated[bool, typer.Option("--slices", help="A folder's pictures are one volume.")] = False,
+    slices: Annotated[
+        bool, typer.Option("--slices", help="A folder's pictures, or its DICOM files, are one volume.")
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace results of another model or other options.")
     ] = False,
@@ -134,11 +136,14 @@ def predict(
     For research only.
     """
     from octlib.apply.predict import predict
+    from octlib.data.doubts import about_skipped
 
     found = predict(model, inputs, out, field_mm, spacing_mm, slices, overwrite)
     print(f"Scans measured: {found.table.case.nunique()}, in {out / 'measurements.csv'}")
     if flagged := "flag" in found.table and found.table.case[found.table.flag != ""].nunique():
         print(f"Scans flagged: {flagged}. Look at their overlays.")
+    if found.skipped:
+        print(f"Files skipped: {len(found.skipped)}.", *about_skipped(found.skipped))
     if any(column.endswith("_px") for column in found.table):
         print("Where the spacing is unknown, sizes are in pixels. Give --field-mm or --spacing-mm for mm.")
     if found.synthetic:
@@ -214,6 +219,8 @@ def fetch(
     from octlib.data import fetch, named
 
     print(f"{name} is in {fetch.fetch(name, mirror)}\nCredit: {named.source(name).credit}")
+    if note := named.source(name).note:
+        print(f"Note: {note}")
 
 
 def main() -> None:

@@ -56,6 +56,11 @@ def test_a_summary_and_a_copy_that_is_only_a_doubt(tmp_path):
     assert check(str(tmp_path / "images"), loose_scans=True).summary["classes"] == "none"
 
 
+def test_a_path_and_the_phantom_can_be_checked(tmp_path):
+    assert check(write_discs(tmp_path, 2)).summary["cases"] == "2, in 2 groups"
+    assert check("phantom").summary["cases"].startswith("96")
+
+
 def test_a_given_split_is_kept(tmp_path):
     rows = [f"images/{i}.png,masks/{i}.png,p{i},{'Test' if i < 3 else 'training'}" for i in range(8)]
     data = load(listed(write_discs(tmp_path, 8), rows))

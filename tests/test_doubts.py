@@ -202,3 +202,9 @@ def test_a_carriage_return_stays_in_its_cell(tmp_path, name):
     write_table(table, tmp_path / "table.csv")
     pd.testing.assert_frame_equal(read_table(tmp_path / "table.csv"), table)
     assert load(with_column(tmp_path, "case", [name])).cases[0].name == name
+
+
+def test_a_file_named_like_a_number_stays_text(tmp_path):
+    table = pd.DataFrame({"file": ["007", "1e3"], "flag": ["", ""]})
+    write_table(table, str(tmp_path / "table.csv"))
+    pd.testing.assert_frame_equal(read_table(str(tmp_path / "table.csv")), table)

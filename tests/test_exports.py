@@ -15,7 +15,7 @@ from pydicom.pixels import get_decoder
 from toys import write
 
 from octlib.data.load import load
-from octlib.data.reading import find_scans, read_scan
+from octlib.data.reading import list_scans, read_scan
 from octlib.errors import OctlibError
 
 VOLUME = np.random.default_rng(0).integers(0, 256, (5, 24, 32), np.uint8)
@@ -60,7 +60,7 @@ def test_a_hyperstack_is_refused(tmp_path, shape, options):
 @pytest.mark.parametrize(("kind", "imagej"), [("u1", True), (">u2", True), ("f4", False)])
 def test_slices_that_share_one_directory(tmp_path, kind, imagej):
     tifffile.imwrite(tmp_path / "a.tif", VOLUME.astype(kind), imagej=imagej, truncate=True)
-    (path,) = find_scans(tmp_path, slices=True)
+    (path,) = list_scans(tmp_path, slices=True).scans
     assert path.name == "a.tif" and np.array_equal(read_scan(path).pixels, VOLUME)
 
 
@@ -138,7 +138,7 @@ def test_dicom_under_any_name(tmp_path):
         dicom(tmp_path / name, pixels)
     dicom(tmp_path / "DICOMDIR", VOLUME[0])
     (tmp_path / "README").write_text("notes")
-    found = find_scans(tmp_path)
+    found = list_scans(tmp_path).scans
     assert [path.name for path in found] == names
     assert np.array_equal([read_scan(path).pixels for path in found], VOLUME[:4])
 
@@ -156,7 +156,7 @@ def test_a_file_for_each_slice_is_one_volume(tmp_path, tags, slices):
     for index, name in enumerate(["c", "a.dcm", "e", "b", "d"]):
         dicom(tmp_path / "eye" / name, VOLUME[index], SeriesInstanceUID="1.2", **tags(index))
     fundus = dicom(tmp_path / "eye/fundus", VOLUME[0, :20], SeriesInstanceUID="1.3")
-    assert find_scans(tmp_path, slices) == [tmp_path / "eye", fundus]
+    assert list_scans(tmp_path, slices).scans == [tmp_path / "eye", fundus]
     scan = read_scan(tmp_path / "eye")
     assert np.array_equal(scan.pixels, VOLUME) and scan.spacing_mm == pytest.approx(SPACING)
 
@@ -237,7 +237,7 @@ def xml_export(folder, *series, address="file:///D:\\out\\"):
             )
         text += "</Series>"
     (folder / "a.xml").write_text(f"<HEDX><BODY><Patient><Study>{text}</Study></Patient></BODY></HEDX>")
-    (path,) = find_scans(folder)
+    (path,) = list_scans(folder).scans
     return path
 
 

@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 from toys import write, write_metaimage
+from typer.testing import CliRunner
 
+from octlib.cli import app
 from octlib.data.load import load, load_named
-from octlib.data.named import source
+from octlib.data.survey import b_scans, coverage, unit
 from octlib.errors import OctlibError
 from octlib.files import data_home
-from octlib.workflow.fluid import coverage
 
 RANDOM = np.random.default_rng(0)
 
@@ -21,7 +22,7 @@ def test_retouch_with_16_bit_spectralis():
     write_metaimage(folder.parents[1] / "RETOUCH-TestSet-Cirrus/TEST001/oct.mhd", mask)
     (volume,) = load("retouch")
     assert (volume.vendor, volume.read().spacing_mm) == ("Spectralis", (0.12, 0.00387, 0.011))
-    case = load("retouch").b_scans()["TRAIN025/002"]
+    case = b_scans(load("retouch"))["TRAIN025/002"]
     scan = case.read()
     assert (case.group, scan.spacing_mm) == ("TRAIN025", (0.00387, 0.011))
     assert np.array_equal(scan.pixels, pixels[2]) and np.array_equal(scan.mask, mask[2])
@@ -61,7 +62,8 @@ def test_aroi_labels_and_boundaries():
     (case,) = load("aroi")
     assert case.group == "patient3" and case.read().mask[:, 0].tolist() == [0, 0, 0, 1, 0, 2, 0, 3, 0, 0]
     assert case.read().boundaries[:, 0].tolist() == [2, 8]
-    assert "SHRM" in source("aroi").note
+    for command in ("fetch", "check"):
+        assert "SRF includes subretinal hyperreflective" in CliRunner().invoke(app, [command, "aroi"]).output
 
 
 def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
@@ -77,7 +79,7 @@ def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
     savemat(data_home() / "duke_dme/Subject_01.mat", content)
     data = load("duke_dme")
     (case,) = data
-    assert (case.name, case.read().mask.sum(), data.unit()) == ("Subject_01/01", 2, "px")
+    assert (case.name, case.read().mask.sum(), unit(data)) == ("Subject_01/01", 2, "px")
     assert case.read().boundaries[:, 2].tolist() == [2, 16]
     (rnfl,) = load_named("duke_dme", label="RNFL")
     assert rnfl.read().mask.shape == (20, 4) and np.flatnonzero(rnfl.read().mask[:, 0]).tolist() == [2, 3]

@@ -16,7 +16,7 @@ from PIL import Image
 from toys import write, write_metaimage
 
 from octlib.data.formats.itk import write_nifti
-from octlib.data.reading import find_scans, read_mask, read_scan
+from octlib.data.reading import list_scans, read_mask, read_scan
 from octlib.errors import OctlibError
 
 VOLUME = np.random.default_rng(0).integers(0, 65536, (11, 12, 13), np.uint16)
@@ -28,7 +28,7 @@ def test_pages_slices_and_arrays_read_alike_with_no_spacing(tmp_path):
     np.save(tmp_path / "a.npy", VOLUME)
     for index, image in enumerate(VOLUME):
         write(tmp_path / "visit.2" / (f"0{index}.png" if index > 8 else f"{index}.png"), image)
-    found = find_scans(tmp_path, slices=True)
+    found = list_scans(tmp_path, slices=True).scans
     assert len(found) == 3
     for scan in map(read_scan, found):
         assert np.array_equal(scan.pixels, VOLUME) and scan.spacing_mm is None
@@ -118,7 +118,7 @@ def test_a_heidelberg_xml_export_is_one_scan(tmp_path):
         "</Series></Study></Patient></BODY></HEDX>"
     )
     (tmp_path / "notes.xml").write_text("<notes/>")
-    (scan,) = map(read_scan, find_scans(tmp_path))
+    (scan,) = map(read_scan, list_scans(tmp_path).scans)
     assert np.array_equal(scan.pixels, VOLUME[1:4] >> 8) and scan.spacing_mm == pytest.approx(SPACING)
 
 

@@ -23,14 +23,15 @@ from octlib.data.phantoms.octa import draw_octa
 from octlib.data.reading import read_mask
 from octlib.errors import OctlibError
 from octlib.inference import saved
-from octlib.papers.patches.sliding import segmenter_for
+from octlib.inference.segmenter import Segmenter
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.patches.segnet import SegNet
-from octlib.papers.swin_unetr.swin import swin_unetr
-from octlib.papers.swin_unetr.unet3plus import UNet3Plus
-from octlib.papers.swin_unetr.flatten import Flatten
 from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.segnet import SegNet
+from octlib.papers.patches.sliding import SlidingSegmenter
+from octlib.papers.swin_unetr.fast_unet3plus import unet3plus
+from octlib.papers.swin_unetr.flatten import Flatten
+from octlib.papers.swin_unetr.swin import swin_unetr
 from octlib.prepare.view import Resize
 from octlib.ready.faz import WEIGHTS
 from octlib.training.grid import train_grid
@@ -40,22 +41,23 @@ OCTA = draw_octa(3)
 
 def untrained(folder, build, preprocessing, classes=("IRF", "SRF", "PED")):
     torch.manual_seed(0)
-    saved.save(segmenter_for(build(), preprocessing, classes), build, folder, {})
+    kind = SlidingSegmenter if isinstance(preprocessing, Layout) else Segmenter
+    saved.save(kind(build(), preprocessing, classes), build, folder, {})
     return folder
 
 
 def test_the_ready_model_measures_without_torch_and_a_bad_file_costs_only_itself(tmp_path):
     write(tmp_path / "in/=1+1.png", OCTA.pixels)
     (tmp_path / "in/bad.png").write_text("not a picture")
-    (tmp_path / "in/.DS_Store").write_text("")
-    script = "import sys, octlib.cli\nsys.modules['torch'] = None\noctlib.cli.main()"
+    for name in (".DS_Store", "notes.txt", "cube.img"):
+        (tmp_path / "in" / name).write_text("")
+    script = "import sys, octlib.cli\nsys.modules.update(torch=None, matplotlib=None)\noctlib.cli.main()"
     words = [sys.executable, "-c", script, "predict", "faz", "in", "--field-mm", "3", "--out", "out"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "bad.png cannot be read" in done.stderr and "Traceback" not in done.stderr
-    table, mask = (
-        pd.read_csv(tmp_path / "out/measurements.csv"),
-        read_mask(tmp_path / "out/masks/=1+1.png") > 0,
-    )
+    assert "Files skipped: 2." in done.stdout and "cube.img" in done.stdout
+    table = pd.read_csv(tmp_path / "out/measurements.csv")
+    mask = read_mask(tmp_path / "out/masks/=1+1.png") > 0
     assert list(table)[:5] == ["case", "area_mm2", "perimeter_mm", "circularity", "flag"]
     assert table.case.tolist() == ["'=1+1"] and table.area_mm2[0] == pytest.approx(9 * mask.mean(), rel=1e-4)
     assert mask_agreement(mask, OCTA.mask) > 0.85 and WEIGHTS.stat().st_size < 5e6
@@ -145,7 +147,7 @@ def test_a_classifier_takes_each_folder_of_slices_as_a_volume(tmp_path):
     ("build", "preprocessing"),
     [
         (partial(LWBNAUNet, width=8, outputs=4), Resize(32)),
-        (partial(UNet3Plus, width=2), Flatten(32)),
+        (partial(unet3plus, width=2), Flatten(32)),
         (partial(swin_unetr, features=12, light=True), Flatten(64)),
         (partial(SegNet, widths=(4, 4), inputs=3), Layout(32, mode="2.5D")),
         (partial(DeepLabV3Plus, width=16, shrink=16, outputs=4, encoder="xception"), Layout(32)),

@@ -16,13 +16,19 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from PIL import Image
 from safetensors.numpy import load_file, save_file
+from test_exports import dicom
+from toys import write_metaimage
 from typer.testing import CliRunner
 
 from octlib.apply.export import export
+from octlib.apply.keeper import Keeper
+from octlib.apply.masks import CaseFiles
 from octlib.apply.predict import predict
 from octlib.data.phantoms.octa import draw_octa
+from octlib.data.types import Scan
 from octlib.errors import OctlibError
 
 RELEASED = Path(__file__).parent / "released"
@@ -138,6 +144,47 @@ def test_a_volumes_mask_corrected_with_another_tool(source, spacing):
     assert table.flag["cube"] == "edited"
 
 
+def test_a_correction_with_imagejs_inverting_palette_counts_what_was_traced():
+    run()
+    shown_black_on_white = Image.fromarray(SQUARE)
+    shown_black_on_white.putpalette(np.repeat(np.arange(255, -1, -1), 3).tolist())
+    save("out/masks/od.png", shown_black_on_white)
+    assert run().area_mm2["od"] == pytest.approx(400 * PIXEL_MM2)
+    Path("out/masks/od.png").unlink()
+    tifffile.imwrite("out/masks/od.tif", SQUARE, photometric="miniswhite")
+    assert run().area_mm2["od"] == pytest.approx(400 * PIXEL_MM2)
+
+
+def test_a_correction_whose_values_are_inverted_is_a_problem():
+    run()
+    correction = save("out/masks/od.png", 255 - SQUARE)
+    found = predict("faz", "anna", "out", field_mm=3)
+    assert "od.png marks its whole edge" in found.problems[0]
+    assert found.table.flag.tolist() == ["outdated"]
+    assert Path("out/masks/od.png").read_bytes() == correction
+
+
+@pytest.mark.parametrize("source", ["cube.nii.gz", "cube.npy"])
+@pytest.mark.parametrize("axes", [[[0, -1], [1, -1], [2, 1]], [[2, 1], [0, -1], [1, 1]]])
+def test_a_reoriented_correction_lands_where_it_was_drawn(source, axes):
+    """The cube's sides are equal and its slices finer than its A-scans, so only geometry can place it."""
+    pixels = np.random.default_rng(0).integers(0, 200, (16, 16, 16), np.uint8)
+    np.save("cube.npy", pixels)
+    nibabel.save(nibabel.Nifti1Image(pixels.T, np.diag([0.1, 0.04, 0.2, 1])), "cube.nii.gz")
+    predict(b_scan_model(), source, "out", spacing_mm="0.1x0.04x0.2")
+    labels = np.zeros(pixels.shape, np.uint8)
+    labels[2:4, 3:8, 5:12] = 1
+    path = "out/masks/cube.nii.gz"
+    nibabel.save(nibabel.Nifti1Image(labels.T, nibabel.load(path).affine).as_reoriented(np.array(axes)), path)
+    files = CaseFiles(Keeper(Path("out")), "cube", Path(source))
+    assert np.array_equal(files.read_correction(pixels.shape, ["disc"]), labels)
+
+
+def test_a_row_size_alone_is_the_same_option_next_time():
+    options = {"model": b_scan_model(), "field_mm": None, "spacing_mm": "0.0039xunknown"}
+    assert run(**options).equals(run(**options)) and "area_px" in run(**options)
+
+
 @pytest.mark.parametrize("across", [0.45, 0.002])
 def test_a_b_scan_of_an_implausible_width_is_flagged(across):
     table = run(model=b_scan_model(), field_mm=None, spacing_mm=(0.004, across))
@@ -148,10 +195,6 @@ def test_a_b_scan_of_an_implausible_width_is_flagged(across):
     "resave", [lambda p: p, lambda p: p.convert("RGB"), lambda p: p.remap_palette([3, 0, 2])]
 )
 def test_classes_outlast_an_editors_palette(resave):
-    from octlib.apply.keeper import Keeper
-    from octlib.apply.masks import CaseFiles
-    from octlib.data.types import Scan
-
     classes = ("IRF", "SRF", "PED")
     mask = np.tile(np.uint8([0, 2, 3, 0]), (4, 1))
     files = CaseFiles(Keeper(Path("out")), "a", Path("a.png"))
@@ -248,7 +291,41 @@ def test_an_unrelated_marker_hides_no_scans_and_kept_files_are_no_scans():
     Path("anna/predictions.json").write_text("{}")
     assert run(out="anna/out").index.tolist() == ["od", "scans/os"]
     save("anna/out/kept-1/masks/od.png", SQUARE)
-    assert len(run(out="anna/out")) == 2
+    found = predict("faz", "anna", "anna/out", field_mm=3)
+    assert len(found.table) == 2 and found.skipped == [Path("anna/predictions.json")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and long paths")
+def test_a_link_loop_and_a_very_deep_folder_are_one_problem_each():
+    Path("anna/again").symlink_to(".")
+    Path("anna/ben").symlink_to("../ben")
+    save(Path("anna", *["d"] * 80, "os.png"), angiogram(4))
+    found = predict("faz", "anna", "out", field_mm=3)
+    assert found.table.case.tolist() == ["ben/od", "od"]
+    loop, depth = found.problems
+    assert "in a loop" in loop and "64 deep" in depth
+    assert pd.read_csv("out/problems.csv").problem.tolist() == found.problems
+
+
+def test_a_dicom_series_is_one_scan_and_a_changed_slice_is_seen():
+    def write_slice(index, seed):
+        pixels = angiogram(seed)[:48]
+        dicom(Path(f"in/eye/IM{index}"), pixels, ImagePositionPatient=[0, 0, 0.12 * index])
+
+    for index in range(3):
+        write_slice(index, 3)
+    save("in/eye/preview.png", angiogram(4))
+    options = {"model": b_scan_model(), "field_mm": None}
+    table = run("in", **options)
+    assert table.index.tolist() == ["eye", "eye/preview"] and table.volume_mm3["eye"] > 0
+    assert nibabel.load("out/masks/eye.nii.gz").shape == (SIDE, 48, 3)
+    write_slice(1, 4)
+    assert run("in", **options).volume_mm3["eye"] != table.volume_mm3["eye"]
+
+
+def test_files_that_belong_to_a_scan_are_no_scans_when_a_shell_names_them():
+    write_metaimage(Path("in/a.mhd"), np.stack([angiogram(3)] * 2))
+    assert run(sorted(Path("in").iterdir()), model=b_scan_model(), field_mm=None).index.tolist() == ["a"]
 
 
 def test_a_table_that_a_person_changed_is_kept_each_time():

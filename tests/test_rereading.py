@@ -16,6 +16,7 @@ from toys import write
 from octlib.data import entries
 from octlib.data.entries import Entry, dataset_from_entries
 from octlib.data.reading import read_scan
+from octlib.data.survey import b_scans
 
 VOLUME = np.random.default_rng(0).integers(0, 256, (6, 16, 20), np.uint8)
 SETTLED = 0.05  # seconds, after which a file counts as no longer being written
@@ -50,7 +51,7 @@ def test_b_scans_read_a_volume_and_its_mask_once(tmp_path, monkeypatch, ending):
     for name in ("read_scan", "read_mask"):
         reader = getattr(entries, name)
         monkeypatch.setattr(entries, name, lambda *paths, read=reader: reads.append(paths) or read(*paths))
-    slices = [pickle.loads(pickle.dumps(case.read))() for case in data.b_scans()]
+    slices = [pickle.loads(pickle.dumps(case.read))() for case in b_scans(data)]
     assert np.array_equal([scan.pixels for scan in slices], VOLUME)
     assert np.array_equal([scan.mask for scan in slices], VOLUME > 200)
     assert len(reads) == 2
@@ -70,7 +71,7 @@ def test_the_time_for_a_tiff_grows_with_its_pages_and_no_faster(tmp_path):
 
 
 def test_a_large_folder_is_not_checked_file_by_file_for_each_slice(tmp_path, monkeypatch):
-    cases = one_volume(tmp_path, "", np.resize(VOLUME, (150, 16, 20))).b_scans()
+    cases = b_scans(one_volume(tmp_path, "", np.resize(VOLUME, (150, 16, 20))))
     looks = []
     stat = os.stat
     monkeypatch.setattr(os, "stat", lambda *given, **options: looks.append(1) or stat(*given, **options))

@@ -9,7 +9,7 @@ from toys import disc_scan, write, write_discs
 from octlib.data.load import data_name, load
 from octlib.data.manifest import read_manifest
 from octlib.errors import OctlibError
-from octlib.workflow.faz import faz_data
+from octlib.papers.lwbna.data import accepts
 
 CLEAN = "image,mask,group,spacing\nimages/0.png,masks/0.png,007,0.01\nimages/1.png,masks/1.png,7,0.01\n"
 
@@ -61,6 +61,8 @@ def test_any_name_survives(tmp_path, name, separator):
         (CLEAN.replace("group", "patient"), "'patient' but none named 'group'"),
         (CLEAN.replace("mask,", "masks,"), "'masks' but none named 'mask'"),
         (CLEAN.replace("0.01", "9.4"), "line 2: spacing '9.4'"),
+        (CLEAN.replace("0.01", "unknown"), "line 2: spacing 'unknown'"),
+        (CLEAN.replace("0.01", "3.9 x unknown"), "line 2: spacing '3.9 x unknown'"),
         (CLEAN.replace("0.01", "0,01"), "line 2 has more cells"),
         (CLEAN.replace("007", ""), "line 2 has no group"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
@@ -72,6 +74,11 @@ def test_any_name_survives(tmp_path, name, separator):
 def test_a_bad_manifest_gets_its_cause(tmp_path, text, cause):
     with pytest.raises(OctlibError, match=cause):
         load(str(manifest(write_discs(tmp_path, 2), text)))
+
+
+def test_a_cropped_b_scan_may_have_a_row_size_alone(tmp_path):
+    data = load(manifest(write_discs(tmp_path, 2), CLEAN.replace("0.01", "0.0039 x unknown")))
+    assert data["0"].read().spacing_mm == pytest.approx((0.0039, np.nan), nan_ok=True)
 
 
 def test_a_folder_with_litter_other_cases_and_subfolders(tmp_path):
@@ -93,7 +100,7 @@ def test_unpaired_misfit_and_mixed_masks_are_refused(tmp_path):
     assert load(str(tmp_path)).classes == ("foreground",) and load(str(tmp_path))["1"].read().mask.max() == 1
     write(tmp_path / "masks/1.png", disc_scan(1).mask * 127)
     with pytest.raises(OctlibError, match=r"one class.*label_127 \(as in '1'\)"):
-        faz_data(load(str(tmp_path)))
+        accepts(load(str(tmp_path)))
     write(tmp_path / "masks/1.png", disc_scan(1, 40).mask * 255)
     with pytest.raises(OctlibError, match=r"1.png is 40x40, but its image .* is 32x32"):
         load(str(tmp_path))["1"].read()

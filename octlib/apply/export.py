@@ -1,17 +1,19 @@
 """`octlib export`: a segmentation model as one ONNX file."""
 
 import json
+import math
 import shutil
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from octlib.apply.inputs import given_scans
-from octlib.apply.keeper import Keeper
 from octlib.apply.readings import READY, load_model
 from octlib.data.reading import read_scan
 from octlib.errors import OctlibError, refuse
+from octlib.owned import writing
 
 CALIBRATION_SCANS = 16
 CALIBRATION_INPUTS = 64
@@ -34,7 +36,7 @@ def export(
 
         if shape or int8:
             raise OctlibError("The ready model is ONNX already, for any size. Leave out --shape and --int8.")
-        with Keeper(out.parent).writing(out.name) as draft:
+        with writing(out.parent, out.name) as draft:
             shutil.copyfile(WEIGHTS, draft)
         return "It is the file that `octlib predict faz` runs."
     from octlib.inference.export import quantise, write_onnx
@@ -52,26 +54,32 @@ def export(
         raise OctlibError(
             f"This network's input is {own}, channels first. Give --shape at most its last {len(own) - 1}."
         )
-    inputs: list[np.ndarray] = []
-    if int8:
-        opened.fast.register_forward_pre_hook(lambda _, seen: inputs.extend(seen[0].cpu().numpy()))
-        for given in given_scans([Path(int8)], len(own) > 3 or own[0] > 1, refuse)[:CALIBRATION_SCANS]:
-            scan = read_scan(given.path)
-            whole = scan.pixels.ndim == 2 or hasattr(opened, "coarse")
-            next(opened.masks([scan if whole else scan.slice(len(scan.pixels) // 2)]))
-            inputs[:] = inputs[:: -(-len(inputs) // CALIBRATION_INPUTS)]
-        own = inputs[0].shape
+    inputs = _calibration(opened, Path(int8)) if int8 else []
+    own = inputs[0].shape if inputs else own
     preprocessing = {"name": type(opened.preprocessing).__name__, **asdict(opened.preprocessing)}  # type: ignore[call-overload]
     notes = {"classes": json.dumps(opened.classes), "preprocessing": json.dumps(preprocessing)}
     wanted = (*own[: len(own) - len(shape)], *shape)
     if int8 and wanted != own:
         raise OctlibError(f"These scans give inputs of shape {own}. Leave out --shape with --int8.")
-    with Keeper(out.parent).writing(out.name) as draft:
+    with writing(out.parent, out.name) as draft:
+        error = write_onnx(opened.network, wanted, draft, notes=notes)
         said = f"Its input is (batch, {', '.join(map(str, wanted))}). "
-        said += (
-            f"Its logits are within {write_onnx(opened.network, wanted, draft, notes=notes):.1g} of torch's"
-        )
+        said += f"Its logits are within {error:.1g} of torch's"
         if int8:
             dice = quantise(draft, [image for image in inputs if image.shape == own])
             said += f" in full precision. In 8 bits, its masks agree with those at Dice {dice:.4f}"
     return said + "."
+
+
+def _calibration(model: Any, scans: Path) -> list[np.ndarray]:
+    """An even sample of what the network is given as the model outlines these scans."""
+    inputs: list[np.ndarray] = []
+    model.fast.register_forward_pre_hook(lambda _, seen: inputs.extend(seen[0].cpu().numpy()))
+    found, _ = given_scans([scans], model.needs_volumes, refuse)
+    for given in found[:CALIBRATION_SCANS]:
+        scan = read_scan(given.path)
+        if scan.pixels.ndim == 3 and not model.needs_volumes:
+            scan = scan.slice(len(scan.pixels) // 2)
+        next(model.masks([scan]))
+        inputs[:] = inputs[:: math.ceil(len(inputs) / CALIBRATION_INPUTS)]
+    return inputs

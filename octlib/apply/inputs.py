@@ -1,5 +1,6 @@
-"""Which scans a command was given, what to call each, and how large their pixels are."""
+"""Which scans a command was given, and what to call each."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -9,10 +10,8 @@ from pathlib import Path
 
 from octlib.apply.marker import MARKER, is_output, read_marker
 from octlib.data.folder import subfolders
-from octlib.data.formats import itk
-from octlib.data.reading import find_scans, suffix, without_suffix
-from octlib.data.types import Scan
-from octlib.errors import OctlibError, Report, reporting
+from octlib.data.reading import Listing, case_name, files_of, list_scans
+from octlib.errors import Report
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,26 +22,36 @@ class Input:
     path: Path
 
 
-def given_scans(inputs: Iterable[Path], slices: bool, report: Report) -> list[Input]:
-    """Each scan once, named by its path below the folder that was given. Two may share a name."""
-    found: dict[Path, Input] = {}
-    for given in inputs:
+def given_scans(inputs: Sequence[Path], slices: bool, report: Report) -> tuple[list[Input], list[Path]]:
+    """Each scan once, and the files in the given folders that are part of none. Two may share a name."""
+    # A shell's * also names the files that belong to a scan, such as an XML export's pictures.
+    parts = {part for given in inputs if given.is_file() for part in files_of(given) if part != given}
+    found: dict[str, Input] = {}
+    skipped: list[Path] = []
+    for given in (given for given in inputs if given not in parts):
         root = given.parent
-        paths = [given]
+        listing = Listing([given], [])
         if given.is_dir():
             folders = subfolders(given)
             root = folders["images"] if {"images", "masks"} <= folders.keys() else given
-            earlier = [marker.parent for marker in root.rglob(MARKER) if read_marker(marker.parent)]
-            paths = [p for p in find_scans(root, slices) if not any(is_output(p, out) for out in earlier)]
-            if not paths:
+            listing = _without_results(list_scans(root, slices, report))
+            if not listing.scans:
                 report(f"{given} holds no scans in a format that octlib reads.")
-        for path in paths:
-            name = path.resolve().name if path == root else without_suffix(path.relative_to(root)).as_posix()
-            with reporting(report):
-                if suffix(path) in itk.SUFFIXES:
-                    check_itk_path(path)
-                found.setdefault(path.resolve(), Input(as_text(name), path))
-    return list(found.values())
+        for path in listing.scans:
+            found.setdefault(os.path.realpath(path), Input(as_text(case_name(path, root)), path))
+        skipped += listing.skipped
+    skipped = [path for path in dict.fromkeys(skipped) if os.path.realpath(path) not in found]
+    return list(found.values()), skipped
+
+
+def _without_results(listing: Listing) -> Listing:
+    """What an earlier `predict` wrote among the scans is neither a scan nor skipped."""
+    earlier = [path.parent for path in listing.skipped if path.name == MARKER and read_marker(path.parent)]
+
+    def others(paths: list[Path]) -> list[Path]:
+        return [path for path in paths if not any(is_output(path, folder) for folder in earlier)]
+
+    return Listing(others(listing.scans), others(listing.skipped))
 
 
 def unique_names(scans: Sequence[Input], taken: Iterable[str]) -> list[Input]:
@@ -70,23 +79,3 @@ def _folded(name: str) -> str:
 def as_text(words: str) -> str:
     """Bytes of a file name that are not UTF-8 are read as Latin-1, so that a table can hold them."""
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), words)
-
-
-def check_itk_path(path: Path) -> None:
-    """SimpleITK would end the whole process at a path that is not UTF-8."""
-    whole = str(path.absolute())
-    if as_text(whole) != whole:
-        raise OctlibError(f"{as_text(whole)} is a volume whose path is not UTF-8. Rename it, or its folder.")
-
-
-def with_field(scan: Scan, field_mm: float | None) -> Scan:
-    """With the spacing of a square field of that side, if one is given."""
-    if field_mm is None:
-        return scan
-    rows, columns = scan.pixels.shape[-2:]
-    if abs(rows / columns - 1) > 0.02:
-        raise OctlibError(
-            f"It is {columns}x{rows}, and --field-mm is for square fields. Crop it to the scan, or give "
-            "--spacing-mm."
-        )
-    return scan.spaced((field_mm / rows, field_mm / columns))

@@ -15,6 +15,7 @@ MARKER = "predictions.json"
 TABLE = "measurements.csv"
 PROBLEMS = "problems.csv"
 SUBFOLDERS = ("masks", "overlays", "scans")
+_RESULTS = (MARKER, *SUBFOLDERS, TABLE, PROBLEMS)
 _OPTIONS = ("field_mm", "spacing_mm", "slices")
 _SINCE_FORMAT_2 = ("weights", "slices")
 
@@ -34,12 +35,12 @@ def is_output(path: Path, folder: Path) -> bool:
     if not path.is_relative_to(folder) or path == folder:
         return False
     first = path.parts[len(folder.parts)]
-    return first in SUBFOLDERS or bool(re.fullmatch(r"kept-\d+", first))
+    return first in _RESULTS or bool(re.fullmatch(r"kept-\d+", first))
 
 
 def check_destination(folder: Path, scans: Iterable[Path]) -> None:
     """Refuse a folder in which other files have the names of results, or results would land on inputs."""
-    taken = [folder / name for name in (MARKER, *SUBFOLDERS, TABLE, PROBLEMS) if (folder / name).exists()]
+    taken = [folder / name for name in _RESULTS if (folder / name).exists()]
     marker = read_marker(folder)
     if taken and not marker:
         raise OctlibError(f"{taken[0]} exists and is not from `octlib predict`. Choose another --out.")

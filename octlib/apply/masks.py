@@ -1,17 +1,16 @@
 """A case's files: its mask, as predicted or as a person corrected it, and an overlay to check it by."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
-from octlib.apply.inputs import check_itk_path
 from octlib.apply.keeper import Keeper
-from octlib.data import images
+from octlib.data import doubts, images
 from octlib.data.formats import itk
 from octlib.data.reading import read_mask, suffix
 from octlib.data.types import Scan
@@ -43,7 +42,7 @@ class CaseFiles:
     def masks(self) -> list[str]:
         """Its mask, and any that a person saved beside it in another format."""
         names = (f"masks/{self.name}{ending}" for ending in _SAVED_AS)
-        return [name for name in names if (self.keeper.folder / name).exists()]
+        return [name for name in names if os.path.exists(f"{self.keeper.folder}/{name}")]
 
     def corrections(self) -> list[str]:
         return list(filter(self.keeper.is_theirs, self.masks()))
@@ -64,7 +63,6 @@ class CaseFiles:
             if mask.ndim == 2:
                 _as_picture(mask, classes).save(draft, compress_level=1)
             else:
-                check_itk_path(self.keeper.folder / name)
                 itk.write_nifti(mask, draft, scan.spacing_mm, like)
         if mask.ndim == 3 and not like:
             with self.keeper.writing(self.scan_copy) as draft:
@@ -88,11 +86,7 @@ class CaseFiles:
         if suffix(path) in images.SUFFIXES and len(shape) == 2:
             labels = _one_class(path) if len(classes) == 1 else _by_colour(path, classes)
         else:
-            copy = self.keeper.folder / self.scan_copy
-            labels = read_mask(path, copy if copy.exists() else self.source)
-            # A file's axes are put in order by their spacing, which the scan's own format may not do.
-            turns = (labels.transpose(axes) for axes in permutations(range(labels.ndim)))
-            labels = next((turned for turned in turns if turned.shape == shape), labels)
+            labels = self._on_the_scans_grid(path)
             labels = images.binary(labels, path) if len(classes) == 1 else labels
         if labels.shape != shape:
             raise OctlibError(
@@ -104,7 +98,19 @@ class CaseFiles:
                 f"{path} has values that stand for no class. Mark {', '.join(classes)} with 1, 2 and so "
                 "on, or with the mask's own colours and a hard brush."
             )
+        if doubts.look(labels) in ("inverted", "full"):
+            raise OctlibError(
+                f"{path} marks its whole edge, so it looks inverted. Save it on a black background."
+            )
         return labels.astype(np.uint8)
+
+    def _on_the_scans_grid(self, path: Path) -> np.ndarray:
+        """The copy of a scan stores its axes in the scan's order, whichever of them is the finest."""
+        copy = self.keeper.folder / self.scan_copy
+        if copy.exists() and suffix(path) in itk.SUFFIXES:
+            labels = read_mask(path, copy)
+            return itk.as_stored(labels, copy) if labels.ndim == 3 else labels
+        return read_mask(path, self.source)
 
 
 def _palette(classes: Sequence[str]) -> list[tuple[int, ...]]:

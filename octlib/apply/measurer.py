@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from octlib.apply.inputs import as_text, with_field
+from octlib.apply.inputs import as_text
 from octlib.apply.journal import Record, pixel_hash
 from octlib.apply.marks import Box, angiogram, inside_white
 from octlib.apply.masks import CaseFiles
@@ -62,7 +62,7 @@ class Measurer:
         else:
             inside = inside_white(scan.pixels)
             pixels = scan.pixels[..., *inside]
-        return inside, with_field(replace(scan, pixels=pixels), self.field_mm)
+        return inside, _with_field(replace(scan, pixels=pixels), self.field_mm)
 
     def _rows(self, scan: Scan, files: CaseFiles, earlier: Record | None) -> Rows:
         """Measure a scan and write its files. Only a scan with an `earlier` record can have a correction."""
@@ -97,10 +97,23 @@ class Measurer:
         if any(EDITED in row.get("flag", "") for row in rows):
             return False
         inside = (..., *inside_white(scan.pixels))
-        cut = with_field(replace(scan, pixels=scan.pixels[inside], mask=mask[inside]), self.field_mm)
+        cut = _with_field(replace(scan, pixels=scan.pixels[inside], mask=mask[inside]), self.field_mm)
         before = _sizes(rows)
         now = _sizes(self.reader.measure(cut))
         return len(before) == len(now) and np.allclose(before, now, rtol=1e-5, atol=0)
+
+
+def _with_field(scan: Scan, field_mm: float | None) -> Scan:
+    """With the spacing of a square field of that side, if one is given."""
+    if field_mm is None:
+        return scan
+    rows, columns = scan.pixels.shape[-2:]
+    if abs(rows / columns - 1) > 0.02:
+        raise OctlibError(
+            f"It is {columns}x{rows}, and --field-mm is for square fields. Crop it to the scan, or give "
+            "--spacing-mm."
+        )
+    return scan.spaced((field_mm / rows, field_mm / columns))
 
 
 def _sizes(rows: Rows) -> list[float]:

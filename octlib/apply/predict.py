@@ -1,5 +1,6 @@
 """`octlib predict`: from files to masks and measurements."""
 
+import math
 import os
 import time
 from collections.abc import Iterable, Sequence
@@ -17,21 +18,29 @@ from octlib.apply.marker import check_destination
 from octlib.apply.masks import CaseFiles
 from octlib.apply.measurer import Measurer
 from octlib.apply.readings import open_reader
-from octlib.data.formats.header import parse_spacing
+from octlib.data.doubts import about_skipped
+from octlib.data.formats.header import UNKNOWN, parse_spacing
 from octlib.errors import OctlibError
 
-_IN_FLIGHT = 256
 _SAVING_SHARE = 0.01
 """The most of a command's time that goes to writing its tables on the way."""
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The rows of `measurements.csv`, earlier commands' too, and a message for each input that failed."""
+    """What a command found.
+
+    Attributes:
+        table: the rows of `measurements.csv`, earlier commands' too.
+        problems: a message for each input that failed.
+        synthetic: the model was trained on phantoms.
+        skipped: the files in the given folders that are part of no scan.
+    """
 
     table: pd.DataFrame
     problems: list[str]
     synthetic: bool
+    skipped: list[Path]
 
 
 def predict(
@@ -51,7 +60,7 @@ def predict(
     Args:
         field_mm: the side of a square scan's field. Like `spacing_mm`, it replaces what a file says.
         spacing_mm: as in a manifest's spacing column, or as numbers in that order.
-        slices: take the pictures of each folder as one volume. Models that need volumes always do.
+        slices: take each folder's pictures or DICOM files as one volume. Models that need volumes always do.
         overwrite: replace results in `out` that are of another model or other options.
     """
     if field_mm is not None and (spacing_mm is not None or not 0 < field_mm <= 30):
@@ -60,19 +69,20 @@ def predict(
     if spacing_mm is not None:
         spacing = parse_spacing("x".join(map(str, np.ravel(spacing_mm))), "--spacing-mm")
     reader = open_reader(model)
+    slices = slices or reader.needs_volumes
     measurer = Measurer(reader, field_mm, spacing)
     settings = {
         **reader.about,
         "field_mm": field_mm and float(field_mm),
-        "spacing_mm": spacing and list(spacing),
-        "slices": slices or reader.needs_volumes,
+        "spacing_mm": spacing and [UNKNOWN if math.isnan(size) else size for size in spacing],
+        "slices": slices,
         "classes": list(reader.classes),
     }
     problems: list[str] = []
-    given = [Path(inputs)] if isinstance(inputs, str | Path) else map(Path, inputs)
-    scans = given_scans(given, slices or reader.needs_volumes, lambda words: problems.append(as_text(words)))
+    given = [Path(inputs)] if isinstance(inputs, str | Path) else list(map(Path, inputs))
+    scans, skipped = given_scans(given, slices, lambda words: problems.append(as_text(words)))
     if not scans:
-        raise OctlibError("\n".join(problems) or "No scans were given.")
+        raise OctlibError("\n".join(problems + about_skipped(skipped)) or "No scans were given.")
     folder = Path(out)
     check_destination(folder, (scan.path for scan in scans))
     with locked(folder):
@@ -92,7 +102,7 @@ def predict(
         table = _measure_all(scans, measurer, destination, problems)
     records = (destination.journal.records[scan.name] for scan in scans)
     problems += [record.problem for record in records if record.problem]
-    return Predictions(table, problems, bool(reader.about.get("synthetic")))
+    return Predictions(table, problems, bool(reader.about.get("synthetic")), skipped)
 
 
 def _measure_all(
@@ -108,11 +118,9 @@ def _measure_all(
             journal.add(record)
 
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1) if measurer.reader.parallel else 1)
-    batches = (scans[start : start + _IN_FLIGHT] for start in range(0, len(scans), _IN_FLIGHT))
-    finished = (done for batch in batches for done in pool.map(one, batch))
     due = time.monotonic()
     try:
-        for _ in tqdm(finished, total=len(scans), unit="scan", disable=None):
+        for _ in tqdm(pool.map(one, scans), total=len(scans), unit="scan", disable=None):
             if (began := time.monotonic()) >= due:
                 destination.save_tables(problems)
                 due = began + (time.monotonic() - began) / _SAVING_SHARE

@@ -68,18 +68,21 @@ def open_reader(model: str | Path) -> Reader:
         from octlib.ready.faz import WEIGHTS
 
         return en_face({"model": READY, "weights": _hash([WEIGHTS])}, parallel=True)
-    from octlib.inference.segmenter import Segmenter
     from octlib.prepare.view import Resize
 
     files = [Path(model) / name for name in ("model.json", "weights.safetensors", "network.onnx")]
     about = read_json(files[0]).get("training", {}) | {"weights": _hash(files)}
-    if not isinstance(opened, Segmenter):
-        return Reader(partial(_diagnosis, opened), opened.classes, about, needs_volumes=True)
+    if opened.task == "classification":
+        return Reader(partial(_diagnosis, opened), opened.classes, about, opened.needs_volumes)
     if isinstance(opened.preprocessing, Resize) and len(opened.classes) == 1:
         return en_face(about)
-    needs_volumes = getattr(opened.preprocessing, "mode", "2D") != "2D"
-    measure_lesions = partial(_measure_lesions, opened.classes)
-    return Reader(measure_lesions, opened.classes, about, needs_volumes, partial(_outline_lesions, opened))
+    return Reader(
+        partial(_measure_lesions, opened.classes),
+        opened.classes,
+        about,
+        needs_volumes=opened.needs_volumes,
+        outline=lambda scan: next(opened.masks([scan])),
+    )
 
 
 def _hash(files: Iterable[Path]) -> str:
@@ -117,12 +120,6 @@ def _measure_faz(scan: Scan) -> Rows:
         "flag": _flags(flags),
     }
     return [row]
-
-
-def _outline_lesions(model: Any, scan: Scan) -> np.ndarray:
-    by_slice = scan.pixels.ndim == 3 and not hasattr(model, "coarse")
-    parts = map(scan.slice, range(len(scan.pixels))) if by_slice else [scan]
-    return np.reshape(list(model.masks(parts)), scan.pixels.shape)
 
 
 def _measure_lesions(classes: tuple[str, ...], scan: Scan) -> Rows:

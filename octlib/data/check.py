@@ -10,10 +10,10 @@ from octlib.data import doubts
 from octlib.data.copies import fingerprints
 from octlib.data.entries import Entry, dataset_from_entries
 from octlib.data.folder import scan_folders, subfolders
-from octlib.data.load import load
+from octlib.data.load import is_public, load
 from octlib.data.manifest import read_manifest, repeating_columns
 from octlib.data.named import SOURCES
-from octlib.data.reading import list_scans, without_suffix
+from octlib.data.reading import case_name, list_scans
 from octlib.data.types import Dataset
 from octlib.errors import Report, reporting
 
@@ -22,9 +22,11 @@ _LISTED = 6
 
 @dataclass
 class Findings:
-    """Attributes:
-    errors: what stops a run.
-    doubts: what a run copes with, but may not be meant.
+    """What a data set holds, and its problems.
+
+    Attributes:
+        errors: what stops a run.
+        doubts: what a run copes with, but may not be meant.
     """
 
     summary: dict[str, str] = field(default_factory=dict)
@@ -36,12 +38,12 @@ class Findings:
         return errors + [f"doubt: {text}" for text in self.doubts]
 
 
-def check(data: str, loose_scans: bool = False) -> Findings:
+def check(data: str | Path, loose_scans: bool = False) -> Findings:
     """Read every file of a named set, manifest or folder. With `loose_scans`, any folder of scans will do."""
     found = Findings()
     path = Path(data).expanduser()
     with reporting(found.errors.append):
-        laid_out = data in SOURCES or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
+        laid_out = is_public(data) or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
         loose = loose_scans and not laid_out
         dataset = _loose(path, found.errors.append) if loose else load(data, report=found.errors.append)
         if not (dataset.cases or found.errors):
@@ -49,7 +51,9 @@ def check(data: str, loose_scans: bool = False) -> Findings:
         _survey(dataset, found)
         if not loose:
             found.doubts += doubts.about_cases(dataset)
-        if data not in SOURCES:
+        if data in SOURCES and (note := SOURCES[str(data)].note):
+            found.summary["note"] = note
+        if not is_public(data):
             _count_skipped(_skipped(path, loose), found)
             if path.is_file():
                 found.doubts += doubts.about_columns(path, repeating_columns(path))
@@ -57,10 +61,7 @@ def check(data: str, loose_scans: bool = False) -> Findings:
 
 
 def _loose(folder: Path, report: Report) -> Dataset:
-    entries = []
-    for scan in list_scans(folder, report=report).scans:
-        name = Path(folder.resolve().name) if scan == folder else without_suffix(scan.relative_to(folder))
-        entries.append(Entry(name.as_posix(), scan))
+    entries = [Entry(case_name(scan, folder), scan) for scan in list_scans(folder, report=report).scans]
     return dataset_from_entries(folder.name, entries, report=report)
 
 

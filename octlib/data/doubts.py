@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from octlib.data.labels import framing_value
-from octlib.data.names import spelt_alike
+from octlib.data.spelling import spelt_alike
 from octlib.data.types import Dataset
 
 Look = Literal["empty", "full", "inverted", "usual"]

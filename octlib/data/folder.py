@@ -5,8 +5,8 @@ from collections.abc import Container
 from pathlib import Path
 
 from octlib.data.entries import Entry
-from octlib.data.names import spelling
-from octlib.data.reading import dicom_files, find_scans, without_suffix
+from octlib.data.reading import dicom_files, list_scans, without_suffix
+from octlib.data.spelling import spelling
 from octlib.errors import OctlibError, Report, refuse
 
 _MASK_ENDING = re.compile(r"([_-]mask)?(\.seg)?$")
@@ -61,7 +61,7 @@ def _key(folder: Path, path: Path) -> str:
 def _by_name(folder: Path, report: Report, volumes: Container[str] = ()) -> dict[str, Path]:
     """A DICOM series is paired slice by slice, unless its folder is one of the `volumes`."""
     paths = []
-    for scan in find_scans(folder, report=report):
+    for scan in list_scans(folder, report=report).scans:
         paths += dicom_files(scan) if scan.is_dir() and _key(folder, scan) not in volumes else [scan]
     files: dict[str, Path] = {}
     for path in dict.fromkeys(paths):
@@ -74,7 +74,7 @@ def _by_name(folder: Path, report: Report, volumes: Container[str] = ()) -> dict
 def _by_diagnosis(folder: Path, report: Report) -> list[Entry]:
     """`<diagnosis>/<patient>[/...]` is a volume's file or its folder of slices. A patient is a group."""
     entries = []
-    for path in find_scans(folder, slices=True, report=report):
+    for path in list_scans(folder, slices=True, report=report).scans:
         name = without_suffix(path.relative_to(folder)) if path != folder else Path()
         if len(name.parts) < 2:
             report(f"{path} is not a volume in a diagnosis's folder. Use volumes/<diagnosis>/<patient>/.")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from octlib.data.formats import tiff
-from octlib.data.formats.pictures import Picture, grey, through_opencv, upright
+from octlib.data.formats.decoded import Picture, grey, through_opencv, upright
 from octlib.data.labels import from_picture
 from octlib.errors import OctlibError
 

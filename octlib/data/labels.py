@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from octlib.data.formats.pictures import INVERTING_PALETTE, Picture, grey, is_deep
+from octlib.data.formats.decoded import INVERTING_PALETTE, Picture, grey, is_deep
 from octlib.errors import OctlibError
 
 COLOUR = 1 << 24

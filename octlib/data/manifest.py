@@ -9,9 +9,9 @@ from pathlib import Path
 from octlib.data.entries import Entry
 from octlib.data.formats.header import parse_spacing
 from octlib.data.mask_values import parse_values
-from octlib.data.names import spelling, squashed
 from octlib.data.reading import without_suffix
 from octlib.data.sheets import Rows, column_name, read_as_typed
+from octlib.data.spelling import spelling, squashed
 from octlib.data.types import Role
 from octlib.errors import OctlibError, Report, refuse, reporting
 

@@ -14,7 +14,6 @@ from octlib.data.formats import dicom, dicom_geometry, heidelberg, heidelberg_xm
 from octlib.data.formats.header import believable
 from octlib.data.recent import remembered
 from octlib.data.types import Scan
-from octlib.data.walk import natural_order as natural_order
 from octlib.data.walk import walk
 from octlib.errors import OctlibError, Report, refuse
 
@@ -43,15 +42,14 @@ def _format(path: Path) -> str:
     return suffix(path) or (".dcm" if dicom.is_dicom(path) else "")
 
 
-def find_files(
-    root: Path, suffixes: Sequence[str] = images.SUFFIXES, pattern: str = "**/*", report: Report = refuse
-) -> list[Path]:
-    """Files below `root` in natural order, as `walk` lists them. The pattern `*` leaves out subfolders."""
-    files = walk(root, report, deep="/" in pattern)
-    found = [path for path in files if path.name.lower().endswith(tuple(suffixes))]
-    if pattern in ("*", "**/*"):
-        return found
-    return [path for path in found if path.relative_to(root).match(pattern.removeprefix("**/"))]
+def case_name(scan: Path, root: Path) -> str:
+    """A scan's path below the folder that was searched, or that folder's name if it is the scan itself."""
+    return root.resolve().name if scan == root else without_suffix(scan.relative_to(root)).as_posix()
+
+
+def find_files(root: Path, suffixes: Sequence[str] = images.SUFFIXES) -> list[Path]:
+    """Files below `root` in natural order, as `walk` lists them."""
+    return [path for path in walk(root, refuse) if path.name.lower().endswith(tuple(suffixes))]
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,6 @@ def list_scans(root: Path, slices: bool = False, report: Report = refuse) -> Lis
     return Listing(list(dict.fromkeys(scans[path] for path in files if path in scans)), skipped)
 
 
-def find_scans(root: Path, slices: bool = False, report: Report = refuse) -> list[Path]:
-    """The scans of `list_scans`."""
-    return list_scans(root, slices, report).scans
-
-
 def _companions(path: Path) -> list[Path]:
     """The other files that hold a scan's pixels."""
     if suffix(path) == ".xml":
@@ -97,14 +90,15 @@ def _companions(path: Path) -> list[Path]:
 
 
 def _slices_among(files: list[Path], slices: bool) -> list[Path]:
-    """Those of a folder's files that are its volume: pictures if it has any, else DICOM files."""
+    """Those of a folder's files that are its volume. Unless `slices` says so, DICOM headers must."""
+    series = dicom.series_among(_of_format(files, dicom.SUFFIXES))
+    if len(series) == 1 and dicom_geometry.is_volume(list(series[0].values())):
+        return list(series[0])
+    if not slices:
+        return []
     if pictures := _of_format(files, images.SUFFIXES):
-        return [path for path in pictures if slices and not tiff.is_stack(path)]
-    candidates = _of_format(files, dicom.SUFFIXES)
-    found = dicom.series_among(candidates) if len(candidates) > 1 else []
-    if slices or (len(found) == 1 and dicom_geometry.is_volume(list(found[0].values()))):
-        return [path for series in found for path in series]
-    return []
+        return [path for path in pictures if not tiff.is_stack(path)]
+    return [path for one in series for path in one]
 
 
 def _of_format(files: list[Path], suffixes: Sequence[str]) -> list[Path]:
@@ -166,10 +160,12 @@ def read_mask(path: Path, scan: Path | None = None) -> np.ndarray:
 
 
 def _folder(folder: Path, convert: images.Convert) -> Scan:
-    if pictures := find_files(folder, pattern="*"):
+    files = walk(folder, refuse, deep=False)
+    pictures = _of_format(files, images.SUFFIXES)
+    if pictures and not _slices_among(files, slices=False):
         stack = stacks.read_slices(pictures, convert)
         return Scan(stack[0] if len(stack) == 1 else stack, tiff.spacing(pictures[0]))
-    if series := dicom_files(folder):
+    if series := _of_format(files, dicom.SUFFIXES):
         return dicom.read_series(folder, series)
     raise OctlibError(f"{folder} holds no pictures or DICOM files. A volume's folder has one for each slice.")
 

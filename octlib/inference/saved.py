@@ -1,5 +1,6 @@
 """Model folders: `weights.safetensors` and a versioned `model.json`. Opening one runs none of its content."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from functools import partial
 from itertools import chain
@@ -89,13 +90,10 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
             raise OctlibError(
                 f"{folder} is in model format {description['format']}. Upgrade octlib to open it."
             )
-        for part in filter(None, (description["network"], description["preprocessing"])):
-            check_arguments(part["arguments"], folder)
-        preprocessing, kind = _preprocessing(description["preprocessing"])
+        prepare, kind = _preprocessing(description["preprocessing"])
+        check_arguments(prepare, folder)
         if network is None and description["network"]:
-            name = description["network"]["name"]
-            build = partial(resolve_name(_networks()[name]), **_arguments(description["network"]))
-            network = build_within_limits(build, folder)
+            network = build_within_limits(_builder(description["network"], _networks()), folder)
         if network is not None:
             network.load_state_dict(load_file(folder / "weights.safetensors"))
         elif (folder / _GRAPH).exists():
@@ -105,11 +103,13 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
                 f"{folder} holds a network defined outside octlib. Pass an instance as `network`."
             )
         options = {name: description[name] for name in _options(kind)}
-        return kind(network, preprocessing, tuple(description["classes"]), **options)
+        return kind(network, prepare(), tuple(description["classes"]), **options)
     except (
         OSError,
+        AssertionError,
+        AttributeError,
         ValueError,
-        KeyError,
+        LookupError,
         TypeError,
         ArithmeticError,
         RuntimeError,
@@ -125,17 +125,17 @@ def _options(kind: type[Predictor]) -> list[str]:
     return [field.name for field in fields(kind)[len(fields(Predictor)) :]]
 
 
-def _arguments(described: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(v) if isinstance(v, list) else v for name, v in described["arguments"].items()}
+def _builder(described: dict[str, Any], homes: Mapping[str, str]) -> partial[Any]:
+    arguments = {name: tuple(v) if isinstance(v, list) else v for name, v in described["arguments"].items()}
+    return partial(resolve_name(homes[described["name"]]), **arguments)
 
 
-def _preprocessing(described: dict[str, Any]) -> tuple[Any, type[Predictor]]:
-    """The preprocessing, and the kind of predictor that it calls for."""
-    name = described["name"]
-    if name in _SHARED_PREPROCESSING:
-        return resolve_name(_SHARED_PREPROCESSING[name])(**_arguments(described)), Segmenter
+def _preprocessing(described: dict[str, Any]) -> tuple[partial[Any], type[Predictor]]:
+    """The preprocessing's builder, and the kind of predictor that it calls for."""
+    if described["name"] in _SHARED_PREPROCESSING:
+        return _builder(described, _SHARED_PREPROCESSING), Segmenter
     for paper in papers().values():
-        if name in paper.preprocessing:
+        if described["name"] in paper.preprocessing:
             kind = resolve_name(paper.predictor) if paper.predictor else Segmenter
-            return resolve_name(paper.preprocessing[name])(**_arguments(described)), kind
-    raise KeyError(name)
+            return _builder(described, paper.preprocessing), kind
+    raise KeyError(described["name"])

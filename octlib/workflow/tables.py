@@ -9,11 +9,11 @@ import pandas as pd
 
 from octlib.files import atomic
 
-TEXT = ("case", "group", "data", "model", "label", "setting", "vendor", "diagnosis")
+TEXT = ("case", "group", "data", "model", "label", "setting", "vendor", "diagnosis", "file", "flag")
 _FORMULA = r"^(?=[=+\-@\t\r'])"
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
     safe = table.replace(dict.fromkeys(_text_columns(table), _FORMULA), "'", regex=True)
     safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
@@ -21,11 +21,11 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     text = as_csv()
     if "\r" in text:  # the csv module would leave it unquoted, and so end the row there
         text = as_csv(quoting=csv.QUOTE_ALL)
-    with atomic(path) as draft:
+    with atomic(Path(path)) as draft:
         draft.write_bytes(text.encode(errors="backslashreplace"))
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: str | Path) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
     table = table.rename(columns=lambda name: name.removeprefix("'"))
     return table.assign(

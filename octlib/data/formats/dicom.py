@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from octlib.data.formats import dicom_geometry
+from octlib.data.formats.decoded import LUMA
 from octlib.data.formats.header import check_size
-from octlib.data.formats.pictures import LUMA
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
 
@@ -30,6 +30,8 @@ def is_dicom(path: Path) -> bool:
 
 def series_among(paths: Sequence[Path]) -> list[Series]:
     """The sets of two or more files that each hold one slice, of the same series and size."""
+    if len(paths) < 2:
+        return []
     import pydicom
 
     found: dict[tuple[Any, ...], Series] = defaultdict(dict)

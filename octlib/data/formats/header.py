@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from octlib.errors import OctlibError
 
 MAX_VOXELS = 1_000_000_000
 LARGEST_PIXEL_MM = 0.5
+UNKNOWN = "unknown"
 _WIDEST_FIELD_MM = 40
 _NARROWEST_FIELD_MM = 1.5
 _FINEST_CROP_MM = 0.005
@@ -78,16 +80,17 @@ def slice_distance(places: np.ndarray) -> float:
 
 
 def parse_spacing(text: str, where: str) -> tuple[float, ...]:
-    """Millimetres a pixel: one number; one between rows and one between columns; or slices, rows, columns."""
-    try:
-        words = re.split(r"\s*[x\u00d7]\s*|\s+", text.lower().replace("mm", "").strip())
-        sizes = tuple(float(word.replace(",", ".")) for word in words)
-    except ValueError:
-        sizes = (math.nan,)
-    sizes *= 2 if len(sizes) == 1 else 1
-    if len(sizes) > 3 or any(map(math.isnan, _pixel_sizes(sizes))):
-        raise OctlibError(
-            f"{where}: spacing '{text}' is not a pixel size in mm. Write one number, such as 0.0094; the row "
-            "and column spacing, such as 0.0039x0.0117; or for a volume, 0.12x0.0039x0.0117."
-        )
-    return sizes
+    """Millimetres a pixel: one number; one between rows and one between columns; or slices, rows, columns.
+
+    The word "unknown" gives NaN for its axis.
+    """
+    words = re.split(r"\s*[x\u00d7]\s*|\s+", text.lower().replace("mm", "").strip())
+    words *= 2 if len(words) == 1 else 1
+    with suppress(ValueError):
+        sizes = _pixel_sizes([0 if word == UNKNOWN else float(word.replace(",", ".")) for word in words])
+        if sum(map(math.isnan, sizes)) == words.count(UNKNOWN) < len(words):
+            return tuple(sizes)
+    raise OctlibError(
+        f"{where}: spacing '{text}' is not a pixel size in mm. Write one number, such as 0.0094; the row and "
+        "column spacing, such as 0.0039x0.0117 or 0.0039xunknown; or for a volume, 0.12x0.0039x0.0117."
+    )

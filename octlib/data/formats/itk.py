@@ -18,9 +18,18 @@ SUFFIXES = (".mhd", ".mha", ".nii", ".nii.gz", ".nrrd")
 _MOST_COMPRESSION = 1100  # deflate cannot shrink anything further
 
 
+def _check_path(path: Path) -> None:
+    """SimpleITK would end the whole process at a path that is not UTF-8."""
+    try:
+        str(path.absolute()).encode()
+    except UnicodeEncodeError:
+        raise OctlibError(f"{path} is a volume whose path is not UTF-8. Rename it, or its folder.") from None
+
+
 def _header(path: Path) -> Any:
     import SimpleITK
 
+    _check_path(path)
     reader = SimpleITK.ImageFileReader()
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
@@ -125,6 +134,11 @@ def read_mask(path: Path, scan: Path | None) -> np.ndarray:
     return _array(image, _axes(header))
 
 
+def as_stored(array: np.ndarray, like: Path) -> np.ndarray:
+    """A volume whose axes are as `read` orders those of `like`, in that file's own order."""
+    return array.transpose(np.argsort(_axes(_header(like))))
+
+
 def write_nifti(array: np.ndarray, path: Path, spacing: tuple[float, ...] | None, like: Path | None) -> None:
     """Write a volume on the grid of `like`, a file of these formats, or else with `spacing` (1 if unknown).
 
@@ -132,9 +146,10 @@ def write_nifti(array: np.ndarray, path: Path, spacing: tuple[float, ...] | None
     """
     import SimpleITK
 
+    _check_path(path)
     if like:
         header = _header(like)
-        image = SimpleITK.GetImageFromArray(array.transpose(np.argsort(_axes(header))))
+        image = SimpleITK.GetImageFromArray(as_stored(array, like))
         image.SetSpacing(header.GetSpacing()[:3])
         if header.GetDimension() == 3:
             image.SetOrigin(header.GetOrigin())

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from octlib.data.formats.decoded import INVERTING_PALETTE, Picture, through_opencv, upright
 from octlib.data.formats.header import check_size, unit_mm
-from octlib.data.formats.pictures import INVERTING_PALETTE, Picture, through_opencv, upright
 from octlib.errors import OctlibError
 
 _WHITE_IS_ZERO = 0

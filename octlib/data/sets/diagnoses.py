@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from octlib.data.formats.stacks import read_slices
-from octlib.data.reading import find_files, natural_order
+from octlib.data.reading import find_files
 from octlib.data.sets.finding import index_rows, matching, matlab_arrays
 from octlib.data.sheets import read_sheet
 from octlib.data.types import Case, Dataset, Scan
+from octlib.data.walk import natural_order
 from octlib.errors import OctlibError
 
 _OLIVES_VISIT = re.compile(r"(?:\d{4}[GMT]O[DS]/V|\d\d-\d{3}/W)\d+/O[DS](?=/[^/]+$)")
