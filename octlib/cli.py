@@ -107,7 +107,7 @@ def report(
 
 @app.command()
 def check(data: Annotated[str, typer.Argument(metavar="PATH")]) -> None:
-    """Say what a folder, manifest or named set holds, and list everything that is wrong with it."""
+    """Say what a scan, folder, manifest or named set holds, and list everything that is wrong with it."""
     from octlib.data.check import check
 
     found = check(data, loose_scans=True)

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from openpyxl import Workbook
-from toys import disc_scan, write, write_discs
+from toys import disc_scan, discs, write, write_discs
 
 from octlib.data.check import check
 from octlib.data.load import load
@@ -56,9 +56,18 @@ def test_a_summary_and_a_copy_that_is_only_a_doubt(tmp_path):
     assert check(str(tmp_path / "images"), loose_scans=True).summary["classes"] == "none"
 
 
-def test_a_path_and_the_phantom_can_be_checked(tmp_path):
+def test_a_path_and_the_phantom_can_be_checked(tmp_path, monkeypatch):
     assert check(write_discs(tmp_path, 2)).summary["cases"] == "2, in 2 groups"
-    assert check("phantom").summary["cases"].startswith("96")
+    monkeypatch.setattr("octlib.data.phantoms.octa.octa_phantom", lambda _: discs(4))
+    assert check("phantom").problems() == []
+
+
+def test_loose_scans_may_share_a_name_or_be_one_file(tmp_path):
+    write(tmp_path / "a.png", disc_scan(0).pixels)
+    write(tmp_path / "a.tif", disc_scan(1, 40).pixels)
+    assert check(tmp_path, loose_scans=True).problems() == []
+    found = check(tmp_path / "a.tif", loose_scans=True)
+    assert found.problems() == [] and found.summary["sizes"] == "40 x 40 (1)"
 
 
 def test_a_given_split_is_kept(tmp_path):

@@ -1,7 +1,6 @@
 """A small `model.json` cannot take all memory or time, and the papers' own models are within the limits."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -34,7 +33,7 @@ GIANTS = [
     ("network", "SegNet", {"widths": [1] * 100_000}, "over 8 levels"),
     ("network", "LWBNAUNet", {"width": 1, "steps": 4096}, LARGER),
     ("network", "UNet3Plus", {"width": 4096}, LARGER),
-    ("network", "DeepLabV3Plus", {"shrink": 1e-4}, "Restore the file|not a whole"),
+    ("network", "DeepLabV3Plus", {"shrink": 1e-4}, LARGER),
     ("network", "swin_unetr", {"features": 4092}, LARGER),
     ("network", "late_fusion", {"classes": 2, "width": 16, "encoder_depth": 4096}, LARGER),
     ("network", "late_fusion", {"classes": 2, "size": 2048, "width": 4096}, "voxels"),
@@ -48,7 +47,7 @@ GIANTS = [
     ("preprocessing", "Layout", {"size": 2048, "patch": 1}, "patches"),
     ("preprocessing", "Layout", {"size": 512, "patch": 16, "overlap": 0.9}, "patches"),
     ("preprocessing", "Layout", {"size": 16, "closing": 4096}, "closing"),
-    ("preprocessing", "SliceStack", {"size": 32, "depth": 1e-9}, "depth must lie"),
+    ("preprocessing", "SliceStack", {"size": 4000}, "outside 1 to 2048"),
 ]
 CAPPED = """
 import json, resource, sys
@@ -84,7 +83,7 @@ def test_giant_descriptions_are_refused_under_a_cap_on_memory_and_time(tmp_path)
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     *refusals, drawn = map(json.loads, done.stdout.splitlines())
     for refusal, (*_, cause) in zip(refusals, GIANTS, strict=True):
-        assert re.search(cause, refusal)
+        assert cause in refusal
     assert drawn == "1 slices"  # a classifier draws no more slices than a scan has
 
 

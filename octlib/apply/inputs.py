@@ -10,7 +10,7 @@ from pathlib import Path
 
 from octlib.apply.marker import MARKER, is_output, read_marker
 from octlib.data.folder import subfolders
-from octlib.data.reading import Listing, case_name, files_of, list_scans
+from octlib.data.reading import Listing, files_of, list_scans, without_suffix
 from octlib.errors import Report
 
 
@@ -38,7 +38,8 @@ def given_scans(inputs: Sequence[Path], slices: bool, report: Report) -> tuple[l
             if not listing.scans:
                 report(f"{given} holds no scans in a format that octlib reads.")
         for path in listing.scans:
-            found.setdefault(os.path.realpath(path), Input(as_text(case_name(path, root)), path))
+            name = root.resolve().name if path == root else without_suffix(path.relative_to(root)).as_posix()
+            found.setdefault(os.path.realpath(path), Input(as_text(name), path))
         skipped += listing.skipped
     skipped = [path for path in dict.fromkeys(skipped) if os.path.realpath(path) not in found]
     return list(found.values()), skipped

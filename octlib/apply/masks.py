@@ -42,7 +42,8 @@ class CaseFiles:
     def masks(self) -> list[str]:
         """Its mask, and any that a person saved beside it in another format."""
         names = (f"masks/{self.name}{ending}" for ending in _SAVED_AS)
-        return [name for name in names if os.path.exists(f"{self.keeper.folder}/{name}")]
+        folder = str(self.keeper.folder)  # making a Path of each name would take longer than looking for it
+        return [name for name in names if os.path.exists(f"{folder}/{name}")]  # noqa: PTH110
 
     def corrections(self) -> list[str]:
         return list(filter(self.keeper.is_theirs, self.masks()))
@@ -99,9 +100,7 @@ class CaseFiles:
                 "on, or with the mask's own colours and a hard brush."
             )
         if doubts.look(labels) in ("inverted", "full"):
-            raise OctlibError(
-                f"{path} marks its whole edge, so it looks inverted. Save it on a black background."
-            )
+            raise OctlibError(f"{path} marks its whole edge, so it looks inverted. Invert it back.")
         return labels.astype(np.uint8)
 
     def _on_the_scans_grid(self, path: Path) -> np.ndarray:

@@ -13,7 +13,7 @@ from octlib.data.folder import scan_folders, subfolders
 from octlib.data.load import is_public, load
 from octlib.data.manifest import read_manifest, repeating_columns
 from octlib.data.named import SOURCES
-from octlib.data.reading import case_name, list_scans
+from octlib.data.reading import format_of, list_scans
 from octlib.data.types import Dataset
 from octlib.errors import Report, reporting
 
@@ -39,12 +39,11 @@ class Findings:
 
 
 def check(data: str | Path, loose_scans: bool = False) -> Findings:
-    """Read every file of a named set, manifest or folder. With `loose_scans`, any folder of scans will do."""
+    """Read every file of a named set, manifest or folder. With `loose_scans`, any scans will do."""
     found = Findings()
     path = Path(data).expanduser()
     with reporting(found.errors.append):
-        laid_out = is_public(data) or not path.is_dir() or {"masks", "volumes"} & subfolders(path).keys()
-        loose = loose_scans and not laid_out
+        loose = loose_scans and not is_public(data) and _is_loose(path)
         dataset = _loose(path, found.errors.append) if loose else load(data, report=found.errors.append)
         if not (dataset.cases or found.errors):
             found.errors.append(f"{data} holds no scans in a format that octlib reads.")
@@ -55,20 +54,25 @@ def check(data: str | Path, loose_scans: bool = False) -> Findings:
             found.summary["note"] = note
         if not is_public(data):
             _count_skipped(_skipped(path, loose), found)
-            if path.is_file():
+            if path.is_file() and not loose:
                 found.doubts += doubts.about_columns(path, repeating_columns(path))
     return found
 
 
-def _loose(folder: Path, report: Report) -> Dataset:
-    entries = [Entry(case_name(scan, folder), scan) for scan in list_scans(folder, report=report).scans]
-    return dataset_from_entries(folder.name, entries, report=report)
+def _is_loose(path: Path) -> bool:
+    """Whether this is a scan, or a folder that is not laid out as a data set."""
+    return not {"masks", "volumes"} & subfolders(path).keys() if path.is_dir() else bool(format_of(path))
+
+
+def _loose(path: Path, report: Report) -> Dataset:
+    scans = list_scans(path, report=report).scans if path.is_dir() else [path]
+    return dataset_from_entries(path.name, [Entry(str(scan), scan) for scan in scans], report=report)
 
 
 def _skipped(path: Path, loose: bool) -> list[Path]:
     """The files that are part of no scan, in the folders that were read."""
     skipped = []
-    if path.is_dir():
+    if loose or path.is_dir():
         for folder in [path] if loose else scan_folders(path):
             skipped += list_scans(folder, report=_listed_already).skipped
         return skipped

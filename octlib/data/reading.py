@@ -37,14 +37,9 @@ def without_suffix(path: Path) -> Path:
     return path.with_name(path.name[: len(path.name) - len(suffix(path))] or path.name)
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
     """A file's suffix, or DICOM's for a DICOM file that has none."""
     return suffix(path) or (".dcm" if dicom.is_dicom(path) else "")
-
-
-def case_name(scan: Path, root: Path) -> str:
-    """A scan's path below the folder that was searched, or that folder's name if it is the scan itself."""
-    return root.resolve().name if scan == root else without_suffix(scan.relative_to(root)).as_posix()
 
 
 def find_files(root: Path, suffixes: Sequence[str] = images.SUFFIXES) -> list[Path]:
@@ -68,7 +63,7 @@ def list_scans(root: Path, slices: bool = False, report: Report = refuse) -> Lis
     folders = defaultdict(list)
     skipped = []
     for path in (path for path in files if path not in parts):
-        if not _format(path) or (suffix(path) == ".xml" and not companions[path]):
+        if not format_of(path) or (suffix(path) == ".xml" and not companions[path]):
             skipped.append(path)
         else:
             folders[path.parent].append(path)
@@ -102,7 +97,7 @@ def _slices_among(files: list[Path], slices: bool) -> list[Path]:
 
 
 def _of_format(files: list[Path], suffixes: Sequence[str]) -> list[Path]:
-    return [path for path in files if _format(path) in suffixes]
+    return [path for path in files if format_of(path) in suffixes]
 
 
 def dicom_files(folder: Path) -> list[Path]:
@@ -129,7 +124,7 @@ def _naming(path: Path) -> Iterator[None]:
         ) from None
     except Exception as error:
         raise OctlibError(
-            f"{path} cannot be read as {_format(path) or 'a scan'} ({type(error).__name__}). It may be "
+            f"{path} cannot be read as {format_of(path) or 'a scan'} ({type(error).__name__}). It may be "
             "damaged, or compressed in an unusual way. Export it again, uncompressed."
         ) from error
 
@@ -140,7 +135,7 @@ def read_scan(path: Path | str) -> Scan:
     with _naming(path):
         if path.is_dir():
             scan = _folder(path, images.as_pixels)
-        elif _format(path) in _READERS:
+        elif format_of(path) in _READERS:
             scan = remembered(path, partial(_other_format, path), partial(files_of, path))
         else:
             scan = Scan(stacks.read_file(path, images.as_pixels), tiff.spacing(path))
@@ -152,7 +147,7 @@ def read_mask(path: Path, scan: Path | None = None) -> np.ndarray:
     with _naming(path):
         if path.is_dir():
             return _folder(path, labels.from_picture).pixels
-        if _format(path) not in _READERS:
+        if format_of(path) not in _READERS:
             return stacks.read_file(path, labels.from_picture)
         watched = [scan] if scan else []
         kept = remembered((path, scan), partial(_other_mask, path, scan), lambda: files_of(path) + watched)
@@ -171,7 +166,7 @@ def _folder(folder: Path, convert: images.Convert) -> Scan:
 
 
 def _other_format(path: Path) -> Scan:
-    scan = _READERS[_format(path)](path)
+    scan = _READERS[format_of(path)](path)
     images.check_finite(scan.pixels, path)
     return scan
 

@@ -20,7 +20,7 @@ MOST_LEVELS = 8
 MOST_PATCHES = 128**2
 MOST_VOXELS = 100_000_000
 FINEST_PIXEL_MM = 0.001
-_SPARE_VALUES = 20e6
+_SPARE_VALUES = 10e6
 _LEAST_VALUES = 5000  # a tensor counts for at least this many, which limits the number of layers
 _REMEDY = "Restore the file from the run that made it."
 
