@@ -144,7 +144,8 @@ def test_an_archive_is_unpacked(tmp_path, serve):
 
 
 def test_unals_checksums_cover_its_index_and_match_its_files(real):
-    root, files = real("unal"), checksums("unal")
+    root = real("unal")
+    files = checksums("unal")
     for entry in read_manifest(INDEXES / "unal.csv", root):
         for path in (entry.image, *entry.class_masks.values()):
             assert files[path.relative_to(root).as_posix()] == hashlib.sha256(path.read_bytes()).hexdigest()

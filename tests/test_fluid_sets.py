@@ -16,7 +16,8 @@ RANDOM = np.random.default_rng(0)
 
 def test_retouch_with_16_bit_spectralis():
     folder = data_home() / "retouch/all/RETOUCH-TrainingSet-Spectralis/TRAIN025"
-    pixels, mask = RANDOM.integers(0, 65536, (3, 8, 5), np.uint16), RANDOM.integers(0, 4, (3, 8, 5), np.uint8)
+    pixels = RANDOM.integers(0, 65536, (3, 8, 5), np.uint16)
+    mask = RANDOM.integers(0, 4, (3, 8, 5), np.uint8)
     write_metaimage(folder / "oct.mhd", pixels)
     write_metaimage(folder / "reference.mhd", mask)
     write_metaimage(folder.parents[1] / "RETOUCH-TestSet-Cirrus/TEST001/oct.mhd", mask)
@@ -32,7 +33,8 @@ def test_retouch_with_16_bit_spectralis():
 
 
 def test_amd_sd_colours_and_patients():
-    root, pixels = data_home() / "amd_sd/AMD-SD", RANDOM.integers(0, 256, (2, 6), np.uint8)
+    root = data_home() / "amd_sd/AMD-SD"
+    pixels = RANDOM.integers(0, 256, (2, 6), np.uint8)
     colours = np.array(
         [[9, 9, 9], [3, 250, 0], [240, 5, 5], [0, 0, 200], [255, 255, 9], [255, 0, 255]], np.uint8
     )
@@ -67,9 +69,12 @@ def test_aroi_labels_and_boundaries():
 
 
 def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
-    fluid, layers = np.full((20, 6, 3), np.nan), np.full((8, 6, 3), np.nan)
-    fluid[..., 1], layers[:, 1:5, 1] = 0, np.arange(3, 19, 2)[:, None]
-    fluid[8, 2, 1], fluid[9, 4, 1] = 1, 2
+    fluid = np.full((20, 6, 3), np.nan)
+    layers = np.full((8, 6, 3), np.nan)
+    fluid[..., 1] = 0
+    layers[:, 1:5, 1] = np.arange(3, 19, 2)[:, None]
+    fluid[8, 2, 1] = 1
+    fluid[9, 4, 1] = 2
     (data_home() / "duke_dme").mkdir(parents=True)
     content = {
         "images": RANDOM.integers(0, 256, (20, 6, 3), np.uint8),

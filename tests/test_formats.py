@@ -70,10 +70,13 @@ def test_a_nifti_with_scaled_values_is_not_taken_for_a_cut_one(tmp_path):
 def dicom(path, pixels=VOLUME, kind="MONOCHROME2", **measures):
     file = pydicom.Dataset()
     file.set_pixel_data(pixels, kind, 16)
-    file.SOPClassUID, file.PatientName = pydicom.uid.OphthalmicTomographyImageStorage, "Doe^Jane"
-    group, item = pydicom.Dataset(), pydicom.Dataset()
+    file.SOPClassUID = pydicom.uid.OphthalmicTomographyImageStorage
+    file.PatientName = "Doe^Jane"
+    group = pydicom.Dataset()
+    item = pydicom.Dataset()
     item.update(measures)
-    group.PixelMeasuresSequence, file.SharedFunctionalGroupsSequence = [item], [group]
+    group.PixelMeasuresSequence = [item]
+    file.SharedFunctionalGroupsSequence = [group]
     file.save_as(path, enforce_file_format=True)
     return path
 

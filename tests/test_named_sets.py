@@ -74,7 +74,8 @@ def test_socta_splits_without_its_repeated_scans_leaking(real):
 
 def test_chases_graders_agree_as_published(real):
     real("chase")
-    first, second = load("chase"), load_named("chase", grader=2)
+    first = load("chase")
+    second = load_named("chase", grader=2)
     assert len({case.group for case in first}) == 14
     assert dice(score_masks(first, (case.read().mask for case in second))).mean() == pytest.approx(
         0.7765, abs=5e-4

@@ -35,6 +35,7 @@ from octlib.papers.swin_unetr.swin import swin_unetr
 from octlib.prepare.view import Resize
 from octlib.ready.faz import WEIGHTS
 from octlib.training.grid import train_grid
+from octlib.viz.outlines import class_outlines, picture
 
 OCTA = draw_octa(3)
 
@@ -78,6 +79,13 @@ def test_size_depth_colour_and_margins_leave_the_area_alone(tmp_path):
     assert Image.open(tmp_path / "out/masks/padded.png").size == (288, 325)
 
 
+def test_an_overlay_shows_the_scan_and_its_outline(tmp_path):
+    predict("faz", write(tmp_path / "a.png", OCTA.pixels), tmp_path / "out", field_mm=3)
+    wanted = picture(OCTA.pixels, class_outlines(read_mask(tmp_path / "out/masks/a.png") > 0, ["FAZ"]))
+    shown = np.array(Image.open(tmp_path / "out/overlays/a.png").convert("RGB"), int)
+    assert abs(shown - wanted).max() <= 1 and (shown[..., 0] != shown[..., 2]).any()
+
+
 def test_flags_and_pixels_for_want_of_a_spacing(tmp_path):
     write(tmp_path / "in/blank.png", np.zeros((200, 200), np.uint8))
     write(tmp_path / "in/b-scan.png", fluid_phantom(1, 3).cases[0].read().pixels)
@@ -110,6 +118,8 @@ def test_names_never_collide_and_inputs_are_never_replaced(tmp_path):
         )
     with pytest.raises(OctlibError, match="is an input"):
         predict("faz", tmp_path / "a/out/masks/x.png", tmp_path / "a/out")
+    with pytest.raises(OctlibError, match="is a file"):
+        predict("faz", tmp_path / "a", tmp_path / "b/X.png")
     with pytest.raises(OctlibError, match="masks exists"):
         predict("faz", write_discs(tmp_path / "study", 1) / "images", tmp_path / "study")
 

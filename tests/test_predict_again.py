@@ -410,6 +410,8 @@ def test_a_folder_of_format_1_opens_whole_and_goes_on():
     assert table.area_mm2["os"] > 1.3 * old.area_mm2["os"]  # its black margin was taken for field
     assert Path("out/masks/007.png").read_bytes() == correction
     assert Path("out/masks/earlier.png").read_bytes() == orphan
+    kept = {path.relative_to(path.parents[-3]).as_posix() for path in Path("out").glob("kept-*/**/*.*")}
+    assert kept == {"measurements.csv", "masks/os.png", "overlays/os.png", "overlays/007.png"}
 
 
 def test_overwriting_format_1_keeps_every_mask():

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from threading import Lock
 
+from octlib.apply.marker import MARKER
 from octlib.files import atomic
 from octlib.owned import Ledger, content_hash
 
@@ -21,7 +22,7 @@ class Keeper:
 
     def is_theirs(self, name: str) -> bool:
         """Whether the file is there, and not as octlib wrote it."""
-        return (self.folder / name).exists() and not self.ledger.owns(name)
+        return (self.folder / name).exists() and not self.ledger.owns(name, unlisted=[MARKER])
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:

@@ -40,6 +40,8 @@ def is_output(path: Path, folder: Path) -> bool:
 
 def check_destination(folder: Path, scans: Iterable[Path]) -> None:
     """Refuse a folder in which other files have the names of results, or results would land on inputs."""
+    if folder.is_file():
+        raise OctlibError(f"{folder} is a file. Give --out a folder.")
     taken = [folder / name for name in _RESULTS if (folder / name).exists()]
     marker = read_marker(folder)
     if taken and not marker:

@@ -44,7 +44,8 @@ def angiogram(pixels: np.ndarray, source: Path) -> tuple[Box, np.ndarray]:
 def _inside_margins(pixels: np.ndarray) -> Box:
     """What is left when margins of any one shade are cut off, and then a frame within them."""
     rows, columns = pixels.shape
-    top = left = 0
+    top = 0
+    left = 0
     bottom = rows
     right = columns
     for _ in ("margin", "frame"):

@@ -1,7 +1,9 @@
 """A case's files: its mask, as predicted or as a person corrected it, and an overlay to check it by."""
 
 import os
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from PIL import Image, ImageColor
 from octlib.apply.keeper import Keeper
 from octlib.data import doubts, images
 from octlib.data.formats import itk
+from octlib.data.formats.decoded import GREYS, with_palette
 from octlib.data.reading import read_mask, suffix
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
@@ -75,9 +78,11 @@ class CaseFiles:
             fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
             scan = scan.slice(fullest)
             mask = mask[fullest]
-        drawn = cv2.cvtColor(picture(scan.pixels, class_outlines(mask, classes)), cv2.COLOR_RGB2BGR)
+        drawn = picture(scan.pixels, class_outlines(mask, classes))
+        if self.keeper.is_theirs(self.overlay) and _shows(self.keeper.folder / self.overlay, drawn):
+            return  # format 1 kept no hashes, and its overlays need not all be set aside
         with self.keeper.writing(self.overlay) as draft:
-            draft.write_bytes(cv2.imencode(".png", drawn)[1].data)
+            _indexed(drawn, classes).save(draft, compress_type=zlib.Z_RLE)
 
     def read_correction(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
         """The corrected mask's class numbers, however the person's program stored them."""
@@ -119,9 +124,23 @@ def _palette(classes: Sequence[str]) -> list[tuple[int, ...]]:
 def _as_picture(mask: np.ndarray, classes: Sequence[str]) -> Image.Image:
     if len(classes) == 1:
         return Image.fromarray(mask * 255)
-    image = Image.fromarray(mask)
-    image.putpalette([part for rgb in _palette(classes) for part in rgb])
-    return image
+    return with_palette(mask, _palette(classes))
+
+
+def _shows(path: Path, rgb: np.ndarray) -> bool:
+    with suppress(OctlibError):
+        return np.array_equal(images.open_image(path), rgb)
+    return False
+
+
+def _indexed(overlay: np.ndarray, classes: Sequence[str]) -> Image.Image:
+    """A third of the bytes to compress. The classes' colours take the places of the darkest greys."""
+    palette = _palette(classes)
+    indices = overlay[..., 0].copy()
+    indices[indices < len(palette)] = 0
+    for number, rgb in enumerate(palette[1:], start=1):
+        indices[cv2.inRange(overlay, np.array(rgb), np.array(rgb)) > 0] = number
+    return with_palette(indices, np.vstack([palette, GREYS[len(palette) :]]))
 
 
 def _one_class(path: Path) -> np.ndarray:

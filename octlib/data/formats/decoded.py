@@ -3,13 +3,15 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 Picture = Image.Image | np.ndarray
 """An array is (rows, columns), or (rows, columns, 3 or 4) for RGB and RGBA."""
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-INVERTING_PALETTE = [level for level in range(255, -1, -1) for _ in "RGB"]
+GREYS = np.repeat(np.arange(256), 3).reshape(256, 3)
+INVERTING_PALETTE = GREYS[::-1].ravel().tolist()
 
 
 def is_deep(image: Image.Image) -> bool:
@@ -25,6 +27,13 @@ def grey(picture: Picture) -> np.ndarray:
         return picture
     luma = picture[..., :3] @ LUMA
     return luma if picture.dtype.kind == "f" else np.rint(luma).astype(picture.dtype)
+
+
+def with_palette(indices: np.ndarray, colours: ArrayLike) -> Image.Image:
+    """`colours` has the red, green and blue of each index in turn."""
+    image = Image.fromarray(indices)
+    image.putpalette(np.asarray(colours, np.uint8).tobytes())
+    return image
 
 
 def upright(samples: np.ndarray, orientation: int) -> np.ndarray:

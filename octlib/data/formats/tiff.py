@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from octlib.data.formats.decoded import INVERTING_PALETTE, Picture, through_opencv, upright
+from octlib.data.formats.decoded import INVERTING_PALETTE, Picture, through_opencv, upright, with_palette
 from octlib.data.formats.header import check_size, unit_mm
 from octlib.errors import OctlibError
 
@@ -129,7 +129,7 @@ def _through_pillow(path: Path, pages: list[Any], offset_format: str) -> Iterato
         image = Image.open(copy, formats=["TIFF"])
         image.load()
         if page.photometric == _WHITE_IS_ZERO and image.mode in ("1", "L"):
-            yield _with_palette(255 - np.asarray(image.convert("L")), INVERTING_PALETTE)
+            yield with_palette(255 - np.asarray(image.convert("L")), INVERTING_PALETTE)
         else:
             yield image
 
@@ -144,13 +144,7 @@ def _picture(samples: np.ndarray, page: Any) -> Picture:
     if samples.dtype != np.uint8:
         return samples
     if page.photometric == _PALETTE:
-        return _with_palette(samples, (page.colormap.T >> 8).ravel().tolist())
+        return with_palette(samples, page.colormap.T >> 8)
     if page.photometric == _WHITE_IS_ZERO:
-        return _with_palette(samples, INVERTING_PALETTE)
+        return with_palette(samples, INVERTING_PALETTE)
     return Image.fromarray(samples)
-
-
-def _with_palette(indices: np.ndarray, palette: list[int]) -> Image.Image:
-    image = Image.fromarray(indices)
-    image.putpalette(palette)
-    return image
