@@ -33,7 +33,7 @@ GIANTS = [
     ("network", "SegNet", {"widths": [1] * 100_000}, "over 8 levels"),
     ("network", "LWBNAUNet", {"width": 1, "steps": 4096}, LARGER),
     ("network", "UNet3Plus", {"width": 4096}, LARGER),
-    ("network", "DeepLabV3Plus", {"shrink": 1e-4}, LARGER),
+    ("network", "DeepLabV3Plus", {"width": 4096}, LARGER),
     ("network", "swin_unetr", {"features": 4092}, LARGER),
     ("network", "late_fusion", {"classes": 2, "width": 16, "encoder_depth": 4096}, LARGER),
     ("network", "late_fusion", {"classes": 2, "size": 2048, "width": 4096}, "voxels"),
