@@ -129,7 +129,7 @@ def _as_picture(mask: np.ndarray, classes: Sequence[str]) -> Image.Image:
 
 def _shows(path: Path, rgb: np.ndarray) -> bool:
     with suppress(OctlibError):
-        return np.array_equal(images.open_image(path), rgb)
+        return np.array_equal(np.asarray(images.open_image(path)), rgb)
     return False
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from octlib.data import images, labels
 from octlib.data.formats import dicom, dicom_geometry, heidelberg, heidelberg_xml, itk, stacks, tiff
 from octlib.data.formats.header import believable
-from octlib.data.recent import remembered
 from octlib.data.types import Scan
 from octlib.data.walk import walk
 from octlib.errors import OctlibError, Report, refuse
@@ -136,7 +134,7 @@ def read_scan(path: Path | str) -> Scan:
         if path.is_dir():
             scan = _folder(path, images.as_pixels)
         elif format_of(path) in _READERS:
-            scan = remembered(path, partial(_other_format, path), partial(files_of, path))
+            scan = _other_format(path)
         else:
             scan = Scan(stacks.read_file(path, images.as_pixels), tiff.spacing(path))
         return Scan(scan.pixels, scan.spacing_mm and believable(scan.spacing_mm, scan.pixels.shape))
@@ -149,9 +147,8 @@ def read_mask(path: Path, scan: Path | None = None) -> np.ndarray:
             return _folder(path, labels.from_picture).pixels
         if format_of(path) not in _READERS:
             return stacks.read_file(path, labels.from_picture)
-        watched = [scan] if scan else []
-        kept = remembered((path, scan), partial(_other_mask, path, scan), lambda: files_of(path) + watched)
-        return kept.pixels
+        numbers = itk.read_mask(path, scan) if suffix(path) in itk.SUFFIXES else _other_format(path).pixels
+        return labels.from_numbers(numbers, path)
 
 
 def _folder(folder: Path, convert: images.Convert) -> Scan:
@@ -169,8 +166,3 @@ def _other_format(path: Path) -> Scan:
     scan = _READERS[format_of(path)](path)
     images.check_finite(scan.pixels, path)
     return scan
-
-
-def _other_mask(path: Path, scan: Path | None) -> Scan:
-    numbers = itk.read_mask(path, scan) if suffix(path) in itk.SUFFIXES else _other_format(path).pixels
-    return Scan(labels.from_numbers(numbers, path))

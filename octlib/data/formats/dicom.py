@@ -56,7 +56,7 @@ def read_series(folder: Path, paths: Sequence[Path]) -> Scan:
 
     if len(paths) == 1:
         return read(paths[0])
-    files = {path: pydicom.dcmread(path, defer_size="1 kB") for path in paths}
+    files = {path: pydicom.dcmread(path, defer_size="1 kB") for path in paths}  # a damaged slice fails here
     found = series_among(paths)
     if len(found) != 1:
         raise OctlibError(

@@ -4,7 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from octlib.data.reading import read_mask, read_scan
+from octlib.data.reading import files_of, read_mask, read_scan
+from octlib.data.recent import remembered
 from octlib.data.sets.finding import matching, partner
 from octlib.data.types import Case, Dataset, Scan
 from octlib.errors import OctlibError
@@ -24,6 +25,12 @@ def retouch(root: Path) -> Dataset:
 
 
 def _read(path: Path, reference: Path) -> Scan:
+    return remembered(
+        path, partial(_with_mask, path, reference), lambda: files_of(path) + files_of(reference)
+    )
+
+
+def _with_mask(path: Path, reference: Path) -> Scan:
     scan = read_scan(path)
     mask = read_mask(reference, path)
     if mask.shape != scan.pixels.shape:
