@@ -9,7 +9,7 @@ from toys import disc_scan, write, write_discs
 from octlib.data.load import data_name, load
 from octlib.data.manifest import read_manifest
 from octlib.errors import OctlibError
-from octlib.papers.lwbna.data import accepts
+from octlib.papers.lwbna.datasets import accepts
 
 CLEAN = "image,mask,group,spacing\nimages/0.png,masks/0.png,007,0.01\nimages/1.png,masks/1.png,7,0.01\n"
 
