@@ -23,39 +23,42 @@ from octlib.data.phantoms.octa import draw_octa
 from octlib.data.reading import read_mask
 from octlib.errors import OctlibError
 from octlib.inference import saved
-from octlib.papers.patches.sliding import segmenter_for
+from octlib.inference.segmenter import Segmenter
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.patches.segnet import SegNet
-from octlib.papers.swin_unetr.swin import swin_unetr
-from octlib.papers.swin_unetr.unet3plus import UNet3Plus
-from octlib.papers.swin_unetr.flatten import Flatten
 from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.segnet import SegNet
+from octlib.papers.patches.sliding import SlidingSegmenter
+from octlib.papers.swin_unetr.fast_unet3plus import unet3plus
+from octlib.papers.swin_unetr.flatten import Flatten
+from octlib.papers.swin_unetr.swin import swin_unetr
 from octlib.prepare.view import Resize
 from octlib.ready.faz import WEIGHTS
 from octlib.training.grid import train_grid
+from octlib.viz.outlines import class_outlines, picture
 
 OCTA = draw_octa(3)
 
 
 def untrained(folder, build, preprocessing, classes=("IRF", "SRF", "PED")):
     torch.manual_seed(0)
-    saved.save(segmenter_for(build(), preprocessing, classes), build, folder, {})
+    kind = SlidingSegmenter if isinstance(preprocessing, Layout) else Segmenter
+    saved.save(kind(build(), preprocessing, classes), build, folder, {})
     return folder
 
 
 def test_the_ready_model_measures_without_torch_and_a_bad_file_costs_only_itself(tmp_path):
     write(tmp_path / "in/=1+1.png", OCTA.pixels)
     (tmp_path / "in/bad.png").write_text("not a picture")
-    (tmp_path / "in/.DS_Store").write_text("")
-    script = "import sys, octlib.cli\nsys.modules['torch'] = None\noctlib.cli.main()"
+    for name in (".DS_Store", "notes.txt", "cube.img"):
+        (tmp_path / "in" / name).write_text("")
+    script = "import sys, octlib.cli\nsys.modules.update(torch=None, matplotlib=None)\noctlib.cli.main()"
     words = [sys.executable, "-c", script, "predict", "faz", "in", "--field-mm", "3", "--out", "out"]
     done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "bad.png cannot be read" in done.stderr and "Traceback" not in done.stderr
-    table, mask = (
-        pd.read_csv(tmp_path / "out/measurements.csv"),
-        read_mask(tmp_path / "out/masks/=1+1.png") > 0,
-    )
+    assert "Files skipped: 2." in done.stdout and "cube.img" in done.stdout
+    table = pd.read_csv(tmp_path / "out/measurements.csv")
+    mask = read_mask(tmp_path / "out/masks/=1+1.png") > 0
     assert list(table)[:5] == ["case", "area_mm2", "perimeter_mm", "circularity", "flag"]
     assert table.case.tolist() == ["'=1+1"] and table.area_mm2[0] == pytest.approx(9 * mask.mean(), rel=1e-4)
     assert mask_agreement(mask, OCTA.mask) > 0.85 and WEIGHTS.stat().st_size < 5e6
@@ -74,6 +77,13 @@ def test_size_depth_colour_and_margins_leave_the_area_alone(tmp_path):
     table = predict("faz", tmp_path / "in", tmp_path / "out", field_mm=3).table
     assert len(table) == 11 and table.area_mm2.max() < 1.02 * table.area_mm2.min() and set(table.flag) == {""}
     assert Image.open(tmp_path / "out/masks/padded.png").size == (288, 325)
+
+
+def test_an_overlay_shows_the_scan_and_its_outline(tmp_path):
+    predict("faz", write(tmp_path / "a.png", OCTA.pixels), tmp_path / "out", field_mm=3)
+    wanted = picture(OCTA.pixels, class_outlines(read_mask(tmp_path / "out/masks/a.png") > 0, ["FAZ"]))
+    shown = np.array(Image.open(tmp_path / "out/overlays/a.png").convert("RGB"), int)
+    assert abs(shown - wanted).max() <= 1 and (shown[..., 0] != shown[..., 2]).any()
 
 
 def test_flags_and_pixels_for_want_of_a_spacing(tmp_path):
@@ -108,6 +118,8 @@ def test_names_never_collide_and_inputs_are_never_replaced(tmp_path):
         )
     with pytest.raises(OctlibError, match="is an input"):
         predict("faz", tmp_path / "a/out/masks/x.png", tmp_path / "a/out")
+    with pytest.raises(OctlibError, match="is a file"):
+        predict("faz", tmp_path / "a", tmp_path / "b/X.png")
     with pytest.raises(OctlibError, match="masks exists"):
         predict("faz", write_discs(tmp_path / "study", 1) / "images", tmp_path / "study")
 
@@ -145,7 +157,7 @@ def test_a_classifier_takes_each_folder_of_slices_as_a_volume(tmp_path):
     ("build", "preprocessing"),
     [
         (partial(LWBNAUNet, width=8, outputs=4), Resize(32)),
-        (partial(UNet3Plus, width=2), Flatten(32)),
+        (partial(unet3plus, width=2), Flatten(32)),
         (partial(swin_unetr, features=12, light=True), Flatten(64)),
         (partial(SegNet, widths=(4, 4), inputs=3), Layout(32, mode="2.5D")),
         (partial(DeepLabV3Plus, width=16, shrink=16, outputs=4, encoder="xception"), Layout(32)),

@@ -1,18 +1,20 @@
 """A case's files: its mask, as predicted or as a person corrected it, and an overlay to check it by."""
 
+import os
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import permutations
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
-from octlib.apply.inputs import check_itk_path
 from octlib.apply.keeper import Keeper
-from octlib.data import images
+from octlib.data import doubts, images
 from octlib.data.formats import itk
+from octlib.data.formats.decoded import GREYS, with_palette
 from octlib.data.reading import read_mask, suffix
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
@@ -43,7 +45,8 @@ class CaseFiles:
     def masks(self) -> list[str]:
         """Its mask, and any that a person saved beside it in another format."""
         names = (f"masks/{self.name}{ending}" for ending in _SAVED_AS)
-        return [name for name in names if (self.keeper.folder / name).exists()]
+        folder = str(self.keeper.folder)  # making a Path of each name would take longer than looking for it
+        return [name for name in names if os.path.exists(f"{folder}/{name}")]  # noqa: PTH110
 
     def corrections(self) -> list[str]:
         return list(filter(self.keeper.is_theirs, self.masks()))
@@ -64,7 +67,6 @@ class CaseFiles:
             if mask.ndim == 2:
                 _as_picture(mask, classes).save(draft, compress_level=1)
             else:
-                check_itk_path(self.keeper.folder / name)
                 itk.write_nifti(mask, draft, scan.spacing_mm, like)
         if mask.ndim == 3 and not like:
             with self.keeper.writing(self.scan_copy) as draft:
@@ -76,9 +78,11 @@ class CaseFiles:
             fullest = int(np.count_nonzero(mask, axis=(1, 2)).argmax()) if mask.any() else len(mask) // 2
             scan = scan.slice(fullest)
             mask = mask[fullest]
-        drawn = cv2.cvtColor(picture(scan.pixels, class_outlines(mask, classes)), cv2.COLOR_RGB2BGR)
+        drawn = picture(scan.pixels, class_outlines(mask, classes))
+        if self.keeper.is_theirs(self.overlay) and _shows(self.keeper.folder / self.overlay, drawn):
+            return  # format 1 kept no hashes, and its overlays need not all be set aside
         with self.keeper.writing(self.overlay) as draft:
-            draft.write_bytes(cv2.imencode(".png", drawn)[1].data)
+            _indexed(drawn, classes).save(draft, compress_type=zlib.Z_RLE)
 
     def read_correction(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
         """The corrected mask's class numbers, however the person's program stored them."""
@@ -88,11 +92,7 @@ class CaseFiles:
         if suffix(path) in images.SUFFIXES and len(shape) == 2:
             labels = _one_class(path) if len(classes) == 1 else _by_colour(path, classes)
         else:
-            copy = self.keeper.folder / self.scan_copy
-            labels = read_mask(path, copy if copy.exists() else self.source)
-            # A file's axes are put in order by their spacing, which the scan's own format may not do.
-            turns = (labels.transpose(axes) for axes in permutations(range(labels.ndim)))
-            labels = next((turned for turned in turns if turned.shape == shape), labels)
+            labels = self._on_the_scans_grid(path)
             labels = images.binary(labels, path) if len(classes) == 1 else labels
         if labels.shape != shape:
             raise OctlibError(
@@ -104,7 +104,17 @@ class CaseFiles:
                 f"{path} has values that stand for no class. Mark {', '.join(classes)} with 1, 2 and so "
                 "on, or with the mask's own colours and a hard brush."
             )
+        if doubts.look(labels) in ("inverted", "full"):
+            raise OctlibError(f"{path} marks its whole edge, so it looks inverted. Invert it back.")
         return labels.astype(np.uint8)
+
+    def _on_the_scans_grid(self, path: Path) -> np.ndarray:
+        """The copy of a scan stores its axes in the scan's order, whichever of them is the finest."""
+        copy = self.keeper.folder / self.scan_copy
+        if copy.exists() and suffix(path) in itk.SUFFIXES:
+            labels = read_mask(path, copy)
+            return itk.as_stored(labels, copy) if labels.ndim == 3 else labels
+        return read_mask(path, self.source)
 
 
 def _palette(classes: Sequence[str]) -> list[tuple[int, ...]]:
@@ -114,9 +124,23 @@ def _palette(classes: Sequence[str]) -> list[tuple[int, ...]]:
 def _as_picture(mask: np.ndarray, classes: Sequence[str]) -> Image.Image:
     if len(classes) == 1:
         return Image.fromarray(mask * 255)
-    image = Image.fromarray(mask)
-    image.putpalette([part for rgb in _palette(classes) for part in rgb])
-    return image
+    return with_palette(mask, _palette(classes))
+
+
+def _shows(path: Path, rgb: np.ndarray) -> bool:
+    with suppress(OctlibError):
+        return np.array_equal(np.asarray(images.open_image(path)), rgb)
+    return False
+
+
+def _indexed(overlay: np.ndarray, classes: Sequence[str]) -> Image.Image:
+    """A third of the bytes to compress. The classes' colours take the places of the darkest greys."""
+    palette = _palette(classes)
+    indices = overlay[..., 0].copy()
+    indices[indices < len(palette)] = 0
+    for number, rgb in enumerate(palette[1:], start=1):
+        indices[cv2.inRange(overlay, np.array(rgb), np.array(rgb)) > 0] = number
+    return with_palette(indices, np.vstack([palette, GREYS[len(palette) :]]))
 
 
 def _one_class(path: Path) -> np.ndarray:
