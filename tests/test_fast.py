@@ -8,11 +8,11 @@ from toys import NETWORK
 from octlib.bench.harness import Contest, measure
 from octlib.data.phantoms.macula import volume_phantom
 from octlib.inference.fast import for_prediction
-from octlib.papers.patches.sliding import retina_band, tiled
 from octlib.papers.lwbna.network import LWBNAUNet
+from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.sliding import retina_band, tiled
 from octlib.papers.swin_unetr.swin import swin_unetr
 from octlib.papers.swin_unetr.unet3plus import UNet3Plus
-from octlib.papers.patches.layout import Layout
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from toys import hostile_run
 
 from octlib.errors import OctlibError
-from octlib.report import pages, papers
+from octlib.owned import LEDGER
+from octlib.report import pages, summaries
 from octlib.report.compare import compare
 from octlib.report.notebook_page import markdown
 from octlib.report.site import build
@@ -24,14 +25,19 @@ def test_the_generated_pages_match_the_tables_and_their_links_exist():
 
 def test_every_published_plot_is_mapped_to_its_tables():
     for run in stored_runs(FIGURES):
-        for plot in papers.plots(run):
-            assert plot.about and (plot.tables or plot.name.startswith(("sampl", "shifted"))), plot
+        for plot, tables in summaries.plots(run):
+            assert plot.about and (tables or plot.name.startswith(("sampl", "shifted"))), plot
 
 
 def test_names_stay_text_and_only_a_report_is_replaced(tmp_path):
     results = hostile_run(tmp_path / "runs")
-    for _ in range(2):
-        site = build(results, tmp_path / "site").parent
+    site = build(results, tmp_path / "site").parent
+    (site / "swin_unetr/notes.txt").write_text("mine")
+    build(results, site)
+    assert (site / "swin_unetr/notes.txt").read_text() == "mine"
+    (site / LEDGER).unlink()  # as in a report from 0.2.0
+    build(results, site)
+    assert (site / "swin_unetr/notes.txt").read_text() == "mine" and not list(site.glob("kept-*"))
     assert not any("<script" in page.read_text(encoding="utf-8") for page in site.rglob("*.html"))
     assert "&lt;script&gt;" in next(site.rglob("cases.csv.html")).read_text(encoding="utf-8")
     assert ",'=1+1," in next(site.rglob("cases.csv")).read_text(encoding="utf-8")
@@ -54,3 +60,8 @@ def test_an_estimate_outside_the_reference_interval_has_moved(tmp_path):
 def test_formulas_become_mathml_and_raw_html_stays_text():
     page = markdown("Let $a_1$ be <b>.\n\n$$\\frac{a}{b}$$")
     assert page.count("<math") == 2 and "<mfrac>" in page and "&lt;b&gt;" in page and "$" not in page
+
+
+def test_shown_source_is_highlighted_and_stays_text():
+    page = markdown('```python\nclass A:\n    tag = "<script>"\n```')
+    assert "<span style" in page and "&lt;script&gt;" in page and "<script" not in page

@@ -1,22 +1,30 @@
-from dataclasses import replace
+import json
+import shutil
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from toys import discs
 
 from octlib.errors import OctlibError
-from octlib.files import atomic
-from octlib.viz.outlines import picture
-from octlib.viz.scans import gallery
-from octlib.workflow.results import Results, publish
+from octlib.files import atomic, write_json
+from octlib.owned import files_in, replacing
+from octlib.workflow.redraw import redraw
+from octlib.workflow.results import NAME_KEY, publish
 from octlib.workflow.tables import read_table, write_table
 
+RELEASED = Path(__file__).parent / "released/results-1"
 
-def started(out):
-    results = Results(out, "lwbna", "socta", "quick")
-    results.begin({})
-    return results
+
+def finished(folder, **changes):
+    write_table(pd.DataFrame({"case": ["anna/od", "ben/od"], "group": ["anna", "ben"]}), folder / "cases.csv")
+    write_table(pd.DataFrame({"case": ["ben/od"], "dice": [0.123456]}), folder / "areas.csv")
+    for name in ("sample-real.png", "sample-drawn.png", "notebook.ipynb"):
+        (folder / name).write_text(name)
+    files = dict.fromkeys(["cases.csv", "areas.csv", "sample-drawn.png"], "public") | {
+        "sample-real.png": "private"
+    }
+    write_json(folder / "provenance.json", {"complete": True, "files": files} | changes)
+    return folder
 
 
 def test_names_stay_text_in_pandas_and_in_a_spreadsheet(tmp_path):
@@ -26,32 +34,51 @@ def test_names_stay_text_in_pandas_and_in_a_spreadsheet(tmp_path):
     assert not pd.read_csv(tmp_path / "t.csv").case.str.startswith(tuple("=+-@")).any()
 
 
-def test_pictures_of_real_scans_models_and_notebooks_are_not_published(tmp_path):
-    results, tiles = started(tmp_path / "runs"), [("$a$", picture(np.eye(8)))]
-    results.save("cases", pd.DataFrame({"x": [1]}))
-    results.sample("real", gallery(tiles, 1), discs(1))
-    results.sample("drawn", gallery(tiles, 1), replace(discs(1), synthetic=True))
-    (results.folder / "notebook.ipynb").write_text("{}")
+def test_pictures_of_real_scans_notebooks_and_unfinished_runs_are_not_published(tmp_path):
     with pytest.raises(OctlibError, match="did not finish"):
-        publish(results.folder, tmp_path / "figures")
-    results.finish({})
-    publish(results.folder, tmp_path / "figures")
-    assert {path.name for path in (tmp_path / "figures").iterdir()} == {
-        "cases.csv",
-        "sample-drawn.png",
-        "provenance.json",
+        publish(finished(tmp_path / "run", complete=False), tmp_path / "figures")
+    publish(finished(tmp_path / "run"), tmp_path / "figures")
+    assert files_in(tmp_path / "figures") == ["areas.csv", "cases.csv", "provenance.json", "sample-drawn.png"]
+
+
+def test_a_users_names_and_paths_are_not_published_and_the_key_stays_with_the_run(tmp_path):
+    path = {"pretrain_data": str(tmp_path / "anna/first")}
+    publish(
+        finished(tmp_path / "run", overrides=path, parameters=path), tmp_path / "figures", neutral_names=True
+    )
+    everything = "".join(file.read_text() for file in (tmp_path / "figures").iterdir())
+    assert not any(word in everything for word in ("anna", "ben", str(tmp_path)))
+    key = read_table(tmp_path / "run" / NAME_KEY).set_index("published").yours
+    areas = read_table(tmp_path / "figures/areas.csv")
+    assert (key[areas.case[0]], areas.dice[0]) == ("ben/od", 0.123456)
+    assert key[read_table(tmp_path / "figures/cases.csv").group].tolist() == ["anna", "ben"]
+
+
+def test_replacing_a_folder_removes_only_what_octlib_wrote_and_nobody_changed(tmp_path):
+    with replacing(tmp_path / "out") as draft:
+        for name in ("stale", "edited", "edited and stale"):
+            (draft / name).write_text("first")
+    for name in ("edited", "edited and stale", "added"):
+        (tmp_path / "out" / name).write_text("mine")
+    with replacing(tmp_path / "out") as draft:
+        (draft / "edited").write_text("second")
+    found = {name: (tmp_path / "out" / name).read_text() for name in files_in(tmp_path / "out")}
+    assert found == {
+        "edited": "second",
+        **dict.fromkeys(["kept-1/edited", "edited and stale", "added"], "mine"),
     }
 
 
-def test_a_finished_rerun_removes_only_its_own_stale_files(tmp_path):
-    first = started(tmp_path)
-    first.save("old", pd.DataFrame({"x": [1]}))
-    first.finish({})
-    (first.folder / "mine.csv").write_text("x")
-    started(tmp_path)  # a run that fails
-    assert (first.folder / "old.csv").exists()
-    started(tmp_path).finish({})
-    assert {path.name for path in first.folder.iterdir()} == {"mine.csv", "provenance.json"}
+@pytest.mark.parametrize("record", [{}, {"source": "phantom"}, {"complete": False}])
+def test_a_redrawn_copy_does_not_replace_a_run(tmp_path, record):
+    folder = shutil.copytree(RELEASED, tmp_path / "runs") / "patches/phantom/quick"
+    write_json(folder / "provenance.json", json.loads((folder / "provenance.json").read_text()) | record)
+    if record:
+        shutil.rmtree(folder / "models")
+    before = files_in(folder)
+    with pytest.raises(OctlibError, match="holds a run"):
+        redraw(RELEASED, tmp_path / "runs")
+    assert files_in(folder) == before
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

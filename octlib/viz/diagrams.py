@@ -35,6 +35,8 @@ def architecture(
     for links, look in ((pairwise(blocks.block), {"color": BLACK}), (skips, {"color": GREY, "ls": "--"})):
         for start, end in links:
             arrow = {"arrowstyle": "-|>", "patchA": boxes[start], "patchB": boxes[end], "lw": 0.9, **look}
+            if look.get("ls") and places[start][1] > places[end][1]:  # around the blocks that lie between
+                arrow["connectionstyle"] = "arc3,rad=0.45"
             axes.annotate("", places[end], places[start], arrowprops=arrow, zorder=3.5)
     axes.set(title=title, xlim=(-0.5, sum(steps) + 0.5), ylim=(max(rows) + 0.5, -0.5))
     axes.set_axis_off()

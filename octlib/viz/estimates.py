@@ -13,12 +13,12 @@ from octlib.viz.style import legend_above, panel_for_each
 
 def given_intervals(estimates: pd.DataFrame, colours: Colours) -> dict[str, Any]:
     """Arguments under which seaborn draws the column `value` as these intervals, and computes none itself."""
-    ends = ["estimate", "low", "high"]
-    require(estimates, "model", *ends)
+    require(estimates, "model", "estimate", "low", "high")
+    ends = ["low", "estimate", "estimate", "estimate", "high"]  # so that the median is always the estimate
     return {
         "data": pd.concat([estimates.assign(value=estimates[end]) for end in ends], ignore_index=True),
-        "estimator": lambda values: values.iloc[0],
-        "errorbar": lambda values: (values.min(), values.max()),
+        "estimator": "median",
+        "errorbar": ("pi", 100),
         "hue": "model",
         "palette": palette(estimates.model, colours),
     }

@@ -12,8 +12,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
+from octlib.declaration import papers
 from octlib.workflow.runner import NOTEBOOK_FOLDER
-from octlib.workflow.settings import NOTEBOOKS
 
 USERS_ENVIRONMENT = dict(os.environ)
 
@@ -58,9 +58,10 @@ def two_cells(name, folder):
     nbformat.write(new_notebook(cells=cells, metadata=notebook.metadata), folder / f"{name}.ipynb")
 
 
-@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.parametrize("name", papers())
 def test_every_control_changes_the_picture(page, lab, name):
     two_cells(name, lab[0])
+    page.set_viewport_size({"width": 1280, "height": 1100})
     page.goto(lab[1].format(name))
     page.get_by_text("(ipykernel) | Idle").wait_for(timeout=90_000)
     page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
@@ -85,12 +86,14 @@ def test_every_control_changes_the_picture(page, lab, name):
     sliders = page.locator(".widget-slider:visible .noUi-base").all()
     for slider in sliders:
         changes(lambda slider=slider: slider.click(position={"x": 8, "y": 2}))
+    assert all(slider.bounding_box()["width"] > 100 for slider in sliders)
+    expect(page.locator(".octlib-still")).to_be_hidden()
     assert len(sliders) == (2 if name in ("patches", "vlfat") else 1)
     if name != "vlfat":
         changes(page.locator(".widget-checkbox input").click)
         points = page.locator(".widget-gridbox button")
         margins = points.evaluate_all("buttons => buttons.map(button => parseInt(button.style.marginLeft))")
-        in_left_plot = sum(margin < 420 for margin in margins)
+        in_left_plot = sum(margin < 400 for margin in margins)
         for point in (points.nth(in_left_plot - 1), points.last):  # the topmost of each plot
             changes(
                 lambda: (
@@ -104,3 +107,10 @@ def test_every_control_changes_the_picture(page, lab, name):
     expect(
         errors.or_(page.locator(".jupyter-widgets-error-widget, .jp-LogConsoleStatusItem:visible"))
     ).to_have_count(0)
+
+    for command in ("docmanager:save", "notebook:shutdown-kernel"):
+        page.evaluate(f"window.jupyterapp.commands.execute('{command}')")
+    page.reload()
+    expect(page.locator(".octlib-still img")).to_be_visible(timeout=60_000)
+    page.get_by_text("model not found").wait_for(state="attached", timeout=60_000)
+    expect(page.get_by_text("model not found")).to_be_hidden()

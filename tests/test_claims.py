@@ -1,0 +1,215 @@
+"""Each claim on stored tables that are built to agree with it, and on tables built to disagree.
+
+The tables are written from the claims' words, not from their `Rows`, so swapped sides would show.
+"""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from octlib.declaration import papers
+from octlib.workflow.runner import FIGURES
+from octlib.workflow.stored_runs import stored_runs
+from octlib.workflow.tables import read_table, write_table
+
+CASES = [f"c{number}" for number in range(24)]
+LWBNA = "model == 'LWBNA_Unet'"
+
+
+def rows(**levels):
+    """A row for each case and each combination of levels, with a Dice near 0.9."""
+    table = pd.DataFrame(product(CASES, *levels.values()), columns=["case", *levels])
+    table["group"] = table.case
+    table["rank"] = table.case.map(CASES.index)
+    return table.assign(data="real", dice=np.random.default_rng(0).normal(0.9, 0.001, len(table)))
+
+
+@cache
+def lwbna():
+    models = ["LWBNA_Unet", "Unet_AB", "Unet", "Unet_AB_128_Upsampling_Add", "LWBNA_Unet, MSE", "threshold"]
+    cases = rows(model=models).assign(extra_contours=1, clear=True, unit="mm")
+    cases["manual_area"] = 0.2 + cases["rank"] / 50
+    cases["area"] = cases.manual_area + (cases.dice - 0.9)
+    stopping = ["fixed epochs", "early stopping"]
+    side = [
+        rows(experiment=["size"], model=["LWBNA_Unet"], setting=["25", "50", "100", "300"]),
+        rows(experiment=["ablation"], model=["LWBNA_Unet"], setting=["0", "4", "5"]),
+        rows(experiment=["pre-training"], model=["DeepLabv3+, ImageNet", "DeepLabv3+, scratch"]),
+    ]
+    side = [table.assign(seed=0, stopping="fixed epochs") for table in side]
+    side.append(
+        rows(
+            experiment=["repeats"],
+            model=["LWBNA_Unet", "Unet", "DeepLabv3+"],
+            seed=range(8),
+            stopping=stopping,
+        )
+    )
+    scores = rows(model=["LWBNA_Unet", "threshold"], measure=["perimeter"])
+    scores["truth"] = scores["rank"] % 2 == 1
+    scores = scores.assign(diagnosis=np.where(scores.truth, "glaucoma", "normal"), score=scores.dice)
+    others = rows(experiment=["vessels", "rnfl"], model=["LWBNA_Unet", "Unet", "Unet_AB", "second grader"])
+    return {"cases": cases, "side_cases": pd.concat(side), "other_cases": others, "roc_scores": scores}
+
+
+@cache
+def swin_unetr():
+    cases = rows(model=["U-Net", "U-Net3+", "Swin-UNETR-24", "Swin-UNETR-48"], label=["IRF", "PED"])
+    cases = cases.assign(quartile=1 + cases["rank"] % 4, tp=50, fn=50, tn=50, fp=50)
+    efficiency = pd.DataFrame({"model": ["U-Net3+", "Swin-UNETR-24"], "gmac": [100.0, 10.0]})
+    schedules = rows(model=["U-Net"], schedule=["cyclic", "constant"])
+    return {"cases": cases, "efficiency": efficiency, "schedules": schedules}
+
+
+@cache
+def patches():
+    cases = rows(network=["U-Net"], mode=["2D", "2.5D", "3D"], input=["full", "patch"], label=["IRF", "SRF"])
+    slices = rows(model=["U-Net, 2D, full"], slices=["fluid", "all"])
+    slices["vendor"] = np.array(["Cirrus", "Spectralis", "Topcon"])[slices["rank"] % 3]
+    return {"cases": cases.assign(model=cases["mode"] + cases.input), "slice_cases": slices}
+
+
+@cache
+def vlfat():
+    models = ["FE ViViT", "FSA ViViT", "ResNet18/AP", "ResNet18/MP"]
+    models += [f"ViT/{name}" for name in ("1DConv", "AP", "MP", "FAT (noPE)", "FAT (sinPE)", "FAT", "VLFAT")]
+    cases = rows(model=models, experiment=["main"], ordered=[True])
+    lengths = rows(model=["ViT/FAT", "ViT/VLFAT"], unseen=[True, False], ordered=[True])
+    for table in (cases, lengths):
+        table["label"] = np.where(table["rank"] % 2, "a", "b")
+        table["right"] = 0.6
+    table1 = pd.DataFrame({"model": models, "score": "balanced accuracy", "low": 0.55, "chance": 0.5})
+    return {"cases": cases, "length_cases": lengths, "table1": table1}
+
+
+def higher(table, where, column="dice", by="0.05"):
+    """It agrees if these rows gain, and disagrees if they lose."""
+    return table, where, column, by, f"-({by})"
+
+
+def lower(table, where, column="dice", by="0.05"):
+    return table, where, column, f"-({by})", by
+
+
+def equal(table, where, column="dice"):
+    return table, where, column, "0", "0.05"
+
+
+def steadier_than(rival):
+    early = f"stopping == 'early stopping' and model in ('LWBNA_Unet', '{rival}')"
+    return (
+        "side_cases",
+        early,
+        "dice",
+        "seed * (model != 'LWBNA_Unet') / 99",
+        "seed * (model == 'LWBNA_Unet') / 99",
+    )
+
+
+SCENARIOS = {
+    "LWBNA matches Unet_AB (": equal("cases", "model == 'Unet_AB'"),
+    "LWBNA matches Unet (": equal("cases", "model == 'Unet'"),
+    "The mid-block removes": higher("cases", "model == 'Unet_AB_128_Upsampling_Add'", "extra_contours", "1"),
+    "Dice loss beats": lower("cases", "model == 'LWBNA_Unet, MSE'"),
+    "LWBNA's area has no bias": equal("cases", LWBNA, "area"),
+    "LWBNA's area tracks": ("cases", LWBNA, "area", "0.1", "rank % 2 / 3"),
+    "LWBNA's area is nearer": (
+        "cases",
+        "area > 0",
+        "area",
+        "(model == 'threshold') * -0.1",
+        "(model == 'LWBNA_Unet') * -0.1",
+    ),
+    "LWBNA and Unet_AB measure": equal("cases", "model == 'Unet_AB'", "area"),
+    "Fifty images": equal("side_cases", "experiment == 'size' and setting == '300'"),
+    "LWBNA varies less between runs than Unet": steadier_than("Unet"),
+    "LWBNA varies less between runs than DeepLab": steadier_than("DeepLabv3+"),
+    "LWBNA beats DeepLabv3+": lower("side_cases", "model == 'DeepLabv3+' and stopping == 'fixed epochs'"),
+    "ImageNet weights help": higher("side_cases", "model == 'DeepLabv3+, ImageNet'"),
+    "Four narrowing steps beat no": lower("side_cases", "experiment == 'ablation' and setting == '0'"),
+    "Four narrowing steps beat five": lower("side_cases", "experiment == 'ablation' and setting == '5'"),
+    "LWBNA beats Unet on vessels": lower("other_cases", "experiment == 'vessels' and model == 'Unet'"),
+    "LWBNA beats a second grader": lower(
+        "other_cases", "experiment == 'vessels' and model == 'second grader'"
+    ),
+    "LWBNA matches Unet_AB on the RNFL": equal("other_cases", "experiment == 'rnfl' and model == 'Unet_AB'"),
+    "FAZ perimeter detects": higher("roc_scores", f"{LWBNA} and truth", "score"),
+    "LWBNA's perimeter detects": lower("roc_scores", "model == 'threshold' and truth", "score"),
+    "U-Net3+ beats Swin-UNETR-24": lower("cases", "model == 'Swin-UNETR-24'"),
+    "U-Net3+ beats Swin-UNETR-48": lower("cases", "model == 'Swin-UNETR-48'"),
+    "U-Net3+ beats U-Net ": lower("cases", "model == 'U-Net'"),
+    "Swin-UNETR-48 matches": equal("cases", "model == 'Swin-UNETR-48'"),
+    "Swin-UNETR-24 beats": higher("cases", "model == 'Swin-UNETR-24'"),
+    "PED is easier": higher("cases", "label == 'PED'"),
+    "The largest quarter": higher("cases", "quartile == 4"),
+    "Specificity exceeds": higher("cases", "tn > 0", "tn", "20"),
+    "U-Net3+ needs over ten times": higher("efficiency", "model == 'U-Net3+'", "gmac", "50"),
+    "A cyclic learning rate": higher("schedules", "schedule == 'cyclic'"),
+    "Patches beat full": higher("cases", "input == 'patch'"),
+    "U-Net is better in 2D": higher("cases", "mode == '2D'"),
+    "U-Net is better in 2.5D": higher("cases", "mode == '2.5D'"),
+    "SRF is easier": higher("cases", "label == 'SRF'"),
+    "Training only on slices": higher("slice_cases", "slices == 'fluid' and vendor != 'Topcon'"),
+    "It makes no difference on Topcon": equal("slice_cases", "slices == 'fluid' and vendor == 'Topcon'"),
+    "VLFAT beats FE ViViT": lower("cases", "model == 'FE ViViT'", "right"),
+    "VLFAT beats FSA ViViT": lower("cases", "model == 'FSA ViViT'", "right"),
+    "Under pooling, ViT": lower("cases", "model.str.startswith('ResNet')", "right"),
+    "FAT beats pooling": lower("cases", "model in ('ViT/AP', 'ViT/MP')", "right"),
+    "FAT beats 1DConv": lower("cases", "model == 'ViT/1DConv'", "right"),
+    "Learned position embeddings beat none": lower("cases", "model == 'ViT/FAT (noPE)'", "right"),
+    "Learned position embeddings beat sin": lower("cases", "model == 'ViT/FAT (sinPE)'", "right"),
+    "VLFAT on all slices": higher("cases", "model == 'ViT/VLFAT'", "right"),
+    "VLFAT beats FAT at the lengths": higher("length_cases", "model == 'ViT/VLFAT' and unseen", "right"),
+}
+TABLES = {"lwbna": lwbna, "swin_unetr": swin_unetr, "patches": patches, "vlfat": vlfat}
+EVERY_CLAIM = [(name, claim) for name in TABLES for claim in papers()[name].claims]
+
+
+def stored_with(name, claim, agreeing, folder):
+    ((table, where, column, *shifts),) = (s for start, s in SCENARIOS.items() if claim.text.startswith(start))
+    changed = TABLES[name]()[table].reset_index(drop=True)
+    changed[column] = changed[column] + changed.eval(where) * changed.eval(shifts[not agreeing])
+    write_table(changed, folder / "table.csv")
+    return TABLES[name]() | {table: read_table(folder / "table.csv")}
+
+
+@pytest.mark.parametrize(("name", "claim"), EVERY_CLAIM, ids=[claim.text[:40] for _, claim in EVERY_CLAIM])
+def test_a_claim_can_agree_and_can_disagree(name, claim, tmp_path):
+    agreeing = stored_with(name, claim, True, tmp_path)
+    assert claim.judge(agreeing, "real")["verdict"] == "agrees"
+    assert claim.judge(agreeing, "real", synthetic={"real"})["verdict"] == "illustration"
+    assert claim.judge(stored_with(name, claim, False, tmp_path), "real")["verdict"] == "disagrees"
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "changes", "verdict"),
+    [
+        ("lwbna", 0, {"dice": 0.5}, "inconclusive"),
+        ("lwbna", 4, {"unit": "px"}, "not testable"),
+        ("lwbna", 18, {"diagnosis": "diabetic"}, "not testable"),
+        ("vlfat", 0, {"low": 0.4}, "inconclusive"),
+        ("vlfat", 5, {"ordered": False}, "not testable"),
+    ],
+)
+def test_no_verdict_without_a_model_that_learned_or_the_right_data(name, index, changes, verdict, tmp_path):
+    claim = papers()[name].claims[index]
+    tables = {key: rows.assign(**changes) for key, rows in stored_with(name, claim, True, tmp_path).items()}
+    assert claim.judge(tables, "real")["verdict"] == verdict
+
+
+@pytest.mark.parametrize("run", stored_runs(FIGURES), ids=lambda run: run.place)
+def test_published_verdicts_follow_from_the_published_tables(run):
+    stored = run["claims"].set_index("claim")
+    checked = 0
+    for claim in papers()[run.notebook].claims:
+        table = claim.first.table
+        if f"{table}.csv" in run.files() and claim.first.wanted.keys() <= set(run[table]):
+            found = claim.judge(run, run.data, run.synthetic())
+            theirs = stored.loc[claim.text]
+            assert found["verdict"] == theirs.verdict, claim.text
+            assert found["estimate"] == pytest.approx(theirs.estimate, rel=1e-3, abs=1e-5, nan_ok=True)
+            checked += 1
+    assert checked >= 4
