@@ -96,7 +96,8 @@ def test_unet3plus_has_the_textbook_networks_outputs_and_gradients():
 
 def test_training_memory_of_a_convolution_and_its_relu():
     found = training_gb(lambda: nn.Sequential(nn.Conv2d(3, 8, 1, bias=False), nn.ReLU()), (2, 3, 10, 10))
-    assert found * 1e9 == pytest.approx(4 * (2 * 3 * 100 + 2 * 8 * 100 + 3 * 24))
+    # The input, the output and the output's gradient; weights and momenta; the loss and its gradient.
+    assert found * 1e9 == pytest.approx(4 * (2 * 3 * 100 + 2 * (2 * 8 * 100) + 2 * 24 + 2))
 
 
 @pytest.mark.parametrize("outputs", [1, 4])

@@ -1,13 +1,16 @@
 """What a network costs, counted without allocating or running it."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 
@@ -45,21 +48,40 @@ def cost(build: Callable[[], nn.Module], shape: tuple[int, ...]) -> Cost:
     return Cost(parameters, stored, 4 * stored / 1e6, counter.get_total_flops() / 2e9)
 
 
+class PeakMemory(TorchDispatchMode):
+    """Within it, `most` counts the most bytes that new tensors held at one time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.held: dict[int, int] = {}
+        self.most = 0
+
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        result = operator(*args, **(kwargs or {}))
+        given = _storages(args)
+        for key, storage in _storages(result).items():
+            if key not in given and key not in self.held:
+                self.held[key] = storage.nbytes()
+                weakref.finalize(storage, self.held.pop, key)
+        self.most = max(self.most, sum(self.held.values()))
+        return result
+
+
+def _storages(values: Any) -> dict[int, torch.UntypedStorage]:
+    values = values if isinstance(values, tuple | list) else [values]
+    found = [v.untyped_storage() for v in values if isinstance(v, torch.Tensor)]
+    return {id(storage): storage for storage in found}
+
+
 def training_gb(build: Callable[[], nn.Module], batch: tuple[int, ...]) -> float:
-    """What an fp32 step of SGD holds: weights, gradients, momenta and activations."""
+    """The peak of an fp32 step of SGD: weights, momenta, activations and gradients."""
     network = _hollow(build).train()
-    kept: set[torch.UntypedStorage] = set()
-
-    def keep(tensor: torch.Tensor) -> torch.Tensor:
-        kept.add(tensor.untyped_storage())
-        return tensor
-
-    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
-        network(torch.empty(batch, device="meta"))
-    weights = {weight.untyped_storage() for weight in network.parameters()}
-    return (
-        sum(s.nbytes() for s in kept - weights) + 3 * sum(s.nbytes() for s in weights)
-    ) / 1e9
+    with PeakMemory() as memory:
+        network(torch.empty(batch, device="meta")).sum().backward()
+    weights = sum(weight.nbytes for weight in network.parameters())
+    return (memory.most + 2 * weights) / 1e9
 
 
 def cost_table(
