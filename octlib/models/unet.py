@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from octlib.models.blocks import ChannelAttention, at_any_size, double_conv, he_normal
+from octlib.models.recompute import frugally
 
 _LAYERS: dict[int, Any] = {
     2: (nn.Conv2d, nn.ConvTranspose2d, nn.MaxPool2d),
@@ -85,7 +86,7 @@ class UNet(nn.Module):
     def _levels(self, x: Tensor) -> Tensor:
         skips = []
         for block in self.encoder:
-            skips.append(block(x))
+            skips.append(frugally(block, x))
             x = self.dropout(self.pool(skips[-1]))
         x = self.bottleneck(x)
         for up, block in zip(self.up, self.decoder, strict=True):
@@ -94,5 +95,5 @@ class UNet(nn.Module):
                 if self.add
                 else torch.cat([up(x), skips.pop()], dim=1)
             )
-            x = block(self.dropout(x))
+            x = frugally(block, self.dropout(x))
         return self.head(x)
