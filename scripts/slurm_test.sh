@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Starts a throwaway one-node SLURM on loopback, runs tests/slurm against it, and stops it.
+# Arguments go to pytest. With `-- COMMAND...`, that command runs in place of the tests.
 # Needs root and Debian's slurm-wlm and munge. Everything it makes is in a temporary folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -39,7 +40,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$(nproc --all) RealMemory=64000
+NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$(($(nproc) + 1)) RealMemory=64000
 PartitionName=main Nodes=node Default=YES State=UP
 CONF
 until [ -S "$home/munge.socket" ]; do sleep 0.1; done
@@ -51,4 +52,8 @@ for _ in $(seq 60); do
 done
 [ "$(sinfo --noheader --format %t)" = idle ] || { tail "$home"/*.log; exit 1; }
 
-"${PYTHON:-.venv/bin/python}" -m pytest tests/slurm "$@"
+if [ "${1:-}" = -- ]; then
+  "${@:2}"
+else # two at a time, since one test only waits for its time limit
+  "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 2 --dist worksteal "$@"
+fi

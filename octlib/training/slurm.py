@@ -1,23 +1,51 @@
 """A grid's trainings as a SLURM array."""
 
 import os
-import shlex
+import shutil
+import time
+import traceback
+import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from octlib.errors import OctlibError
 from octlib.files import cache_home
+from octlib.inference.device import pick_device, require_gpu
+from octlib.training import sbatch
 from octlib.training.cache import TrainedModel
 from octlib.training.executors import Outcomes, attempt
 
-_DEFAULTS = {"time": 24 * 60, "mem": "16G", "job_name": "octlib", "cpus_per_task": 1}
+_MOST_REQUEUES = 20
 
 
-class _Requeued:
+def device_kind() -> str:
+    """The kind of device that the jobs will have, which a login node does not have itself."""
+    if os.environ.get("OCTLIB_DEVICE"):
+        return pick_device().type
+    return "cuda" if sbatch.asks_for_gpu() else "cpu"
+
+
+@dataclass(frozen=True)
+class _OnANode:
     """A training that submitit queues again on pre-emption or at the time limit."""
 
+    device_kind: str
+
     def __call__(self, model: TrainedModel) -> Exception | None:
-        return attempt(model)
+        if self.device_kind == "cpu":  # even if the node has a GPU
+            os.environ["OCTLIB_DEVICE"] = "cpu"
+        error: Exception | None
+        try:
+            require_gpu(f"The job on {os.environ.get('SLURMD_NODENAME', 'its node')}")
+            error = attempt(model)
+        except OctlibError as no_gpu:
+            error = no_gpu
+        if error:
+            traceback.print_exception(error)  # into the log
+        return error
 
     def checkpoint(self, model: TrainedModel) -> Any:
         from submitit.helpers import DelayedSubmission
@@ -25,39 +53,51 @@ class _Requeued:
         return DelayedSubmission(self, model)
 
 
-def _options() -> dict[str, str]:
-    """`OCTLIB_SLURM` holds sbatch's long options, as in `--partition=gpu --gpus=1 --time=4:00:00`."""
-    words = shlex.split(os.environ.get("OCTLIB_SLURM", ""))
-    if wrong := [word for word in words if "=" not in word]:
-        raise OctlibError(f"OCTLIB_SLURM has '{wrong[0]}'. Write each option as --name=value.")
-    return {name.lstrip("-").replace("-", "_"): value for name, _, value in (w.partition("=") for w in words)}
+def _submit(models: Sequence[TrainedModel], folder: Path) -> list[Any]:
+    from submitit import SlurmExecutor
+    from submitit.core.utils import FailedJobError
+
+    options = sbatch.options()
+    minutes = sbatch.minutes(str(options.pop("time")))  # submitit can requeue only with a number
+    if not shutil.which("srun"):
+        raise OctlibError("The executor 'slurm' found no srun. Run on a cluster's login node, or use 'pool'.")
+    cluster = SlurmExecutor(folder, max_num_timeout=_MOST_REQUEUES)
+    cluster.update_parameters(
+        time=minutes,
+        signal_delay_s=min(90, 10 * minutes),  # how long before its limit a job requeues itself
+        stderr_to_stdout=True,
+        additional_parameters={name.replace("-", "_"): value for name, value in options.items()},
+    )
+    try:
+        return cluster.map_array(_OnANode(device_kind()), models)
+    except FailedJobError as refusal:
+        raise OctlibError(f"sbatch refused the jobs. Check OCTLIB_SLURM.\n{refusal}") from None
+
+
+def _clear(folder: Path, kept: list[Path]) -> None:
+    for path in folder.glob("*"):
+        if path not in kept:
+            with suppress(OSError):  # a network file system holds on to a file that is still open
+                path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def through_slurm(models: Sequence[TrainedModel], tick: Callable[[], None]) -> Outcomes:
-    """One job array. Its logs go to `slurm/` in the cache, which the nodes must share."""
-    import submitit
-
+    """One job array. Its files go under `slurm/` in the cache, where only the logs of failures stay."""
+    folder = cache_home().absolute() / "slurm" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
+    waiting = {}
+    failure_logs = []
     try:
-        cluster = submitit.SlurmExecutor(cache_home().absolute() / "slurm", max_num_timeout=20)
-    except RuntimeError:
-        raise OctlibError(
-            "The executor 'slurm' found no srun. Run on a cluster's login node, or use 'serial'."
-        ) from None
-    options = _options()
-    cluster.update_parameters(
-        **{name: options.pop(name, value) for name, value in _DEFAULTS.items()}, additional_parameters=options
-    )
-    jobs = dict(zip(cluster.map_array(_Requeued(), models), models, strict=True))
-    try:
-        for job in submitit.helpers.as_completed(list(jobs), poll_frequency=1):
-            yield jobs.pop(job), job.exception() or job.result()
+        waiting = dict(zip(_submit(models, folder), models, strict=True))
+        while waiting:
+            time.sleep(1)
+            for job in [job for job in waiting if job.done()]:
+                if error := job.exception() or job.result():
+                    failure_logs.append(job.paths.stdout)
+                yield waiting.pop(job), error
             tick()
     finally:
-        for job in jobs:
+        for job in waiting:
             job.cancel(check=False)
-
-
-def device_kind() -> str:
-    """The kind of device that the jobs will have, which a login node does not have itself."""
-    asked = (name.startswith("gpus") or (name == "gres" and "gpu" in v) for name, v in _options().items())
-    return "cuda" if any(asked) else "cpu"
+        _clear(folder, failure_logs)

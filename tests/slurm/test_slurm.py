@@ -1,19 +1,22 @@
 """Run by scripts/slurm_test.sh, which starts the cluster that these submit to."""
 
 import os
+import shutil
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from torch import nn
 from toys import disc_job
 
 from octlib.errors import OctlibError
 from octlib.files import cache_home
+from octlib.training import slurm
+from octlib.training.cache import TrainedModel
 from octlib.training.grid import train_grid
 
 pytestmark = pytest.mark.skipif("SLURM_CONF" not in os.environ, reason="needs scripts/slurm_test.sh")
@@ -21,39 +24,24 @@ pytestmark = pytest.mark.skipif("SLURM_CONF" not in os.environ, reason="needs sc
 
 @pytest.fixture(autouse=True)
 def toys_on_the_nodes(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(Path(__file__).parents[1]), *sys.path]))
 
 
-def tables(jobs, executor):
-    grid = train_grid(jobs, lambda _: None, executor)
-    weights = [(run.training.folder / "last.safetensors").read_bytes() for run in grid]
-    return grid.histories().drop(columns="seconds"), weights
+def outcome(grid):
+    weights = [(model.folder / "last.safetensors").read_bytes() for model in grid]
+    return grid.histories().drop(columns="seconds").to_dict(), weights
 
 
-def assert_equals_serial(found, jobs, monkeypatch, tmp_path):
-    monkeypatch.setenv("OCTLIB_CACHE", str(tmp_path / "serial"))
-    histories, weights = tables(jobs, "serial")
-    pd.testing.assert_frame_equal(found[0], histories, check_exact=True)
-    assert found[1] == weights
+def serial_outcome(jobs):
+    shutil.rmtree(cache_home() / "trainings")
+    return outcome(train_grid(jobs, executor="serial"))
 
 
-def test_an_array_survives_a_failure_and_equals_the_serial_grid(monkeypatch, tmp_path):
-    class FromACell(nn.Conv2d):
-        pass
-
-    jobs = [disc_job(0), disc_job(1, partial(FromACell, 1, 1, 3, padding=1))]
-    with pytest.raises(OctlibError, match=r"(?s)1 of 3 trainings failed.*DivergedError"):
-        train_grid([disc_job(2, rate=1e30), *jobs], lambda _: None, "slurm")
-    jobs.append(disc_job(2))
-    found = tables(jobs, "slurm")
-    assert len(list(cache_home().glob("slurm/*_log.out"))) == 3 + 1
-    assert_equals_serial(found, jobs, monkeypatch, tmp_path)
+def job_files():
+    return [path for path in (cache_home() / "slurm").rglob("*") if path.is_file()]
 
 
-def test_a_preempted_job_resumes(monkeypatch, tmp_path):
-    stall = tmp_path / "stall"
-    stall.touch()
-
+def stalling_job(marker):
     class Stalling(nn.Conv2d):
         """While the file exists, its first epoch lasts long enough to be saved, and its second never ends."""
 
@@ -63,17 +51,72 @@ def test_a_preempted_job_resumes(monkeypatch, tmp_path):
                 time.sleep({1: 10.5, 2: 600}[self.steps])
             return super().forward(x)
 
-    marker, jobs = str(stall), [disc_job(build=partial(Stalling, 1, 1, 3, padding=1), steps=1)]
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(tables, jobs, "slurm")
+    Path(marker).touch()
+    return disc_job(build=partial(Stalling, 1, 1, 3, padding=1), steps=1)
+
+
+def queued(name, column):
+    command = ["squeue", "--noheader", f"--name={name}", f"--format={column}"]
+    return subprocess.check_output(command, text=True).strip()
+
+
+@pytest.mark.parametrize(("cause", "limit"), [("time-limit", "0:01:30"), ("pre-emption", "8:00:00")])
+def test_a_requeued_job_resumes(monkeypatch, tmp_path, cause, limit):
+    monkeypatch.setenv("OCTLIB_SLURM", f"--job-name={cause} --time={limit}")
+    stall = tmp_path / "stall"
+    jobs = [stalling_job(str(stall))]
+    said = []
+    with ThreadPoolExecutor(1) as threads:
+        running = threads.submit(train_grid, jobs, said.append, "slurm")
         while not (running.done() or list(cache_home().glob("trainings/*/checkpoint.safetensors"))):
             time.sleep(0.2)
+        time.sleep(3)  # until the second epoch has begun
         stall.unlink()
-        (job,) = subprocess.check_output(["squeue", "--noheader", "--format=%i"], text=True).split()
-        subprocess.run(["scontrol", "requeue", job], check=True)
-        while not running.done():  # SLURM would hold a requeued job back for two minutes
-            subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True)
+        number = queued(cause, "%i")
+        if cause == "pre-emption":
+            subprocess.run(["scontrol", "requeue", number], check=True)
+        log = ""
+        while not running.done():
+            if queued(cause, "%T") == "PENDING":  # SLURM would hold a requeued job back for two minutes
+                log = log or next(cache_home().glob("slurm/*/*_log.out")).read_text()
+                subprocess.run(["scontrol", "update", f"JobId={number}", "StartTime=now"])
             time.sleep(1)
-    seconds = train_grid(jobs, lambda _: None).histories().seconds
+    grid = running.result()
+    seconds = grid.histories().seconds
     assert seconds[0] > 10 > seconds[1]  # the first epoch is the one from before
-    assert_equals_serial(running.result(), jobs, monkeypatch, tmp_path)
+    assert log and ("this job is timed-out" in log) == (cause == "time-limit")
+    assert sum(line.startswith("training, 0 of 1 done") for line in said) > 5
+    assert not job_files()
+    assert outcome(grid) == serial_outcome(jobs)
+
+
+def test_an_array_survives_a_failure_and_equals_the_serial_grid(monkeypatch):
+    class FromACell(nn.Conv2d):
+        pass
+
+    monkeypatch.setenv("OCTLIB_SLURM", "--time=8:00:00 --mem-per-cpu=2G --oversubscribe")
+    jobs = [disc_job(0), disc_job(1, partial(FromACell, 1, 1, 3, padding=1))]
+    with pytest.raises(OctlibError, match="toy: The loss stopped being finite"):
+        train_grid([disc_job(2, rate=1e30), *jobs], executor="slurm")
+    said = []
+    found = outcome(train_grid(jobs, said.append, "slurm"))
+    assert said[-1].startswith("2 trainings: 0 run now")
+    (log,) = job_files()
+    assert log.name.endswith("_0_0_log.out") and "The loss stopped being finite" in log.read_text()
+    assert found == serial_outcome(jobs)
+
+
+def test_what_sbatch_refuses_is_passed_on(monkeypatch):
+    monkeypatch.setenv("OCTLIB_SLURM", "--exclusive --partition=absent")
+    with pytest.raises(OctlibError, match=r"(?s)sbatch refused.*invalid partition"):
+        train_grid([disc_job()], executor="slurm")
+    assert not job_files()
+
+
+def test_a_job_that_is_to_have_a_gpu_stops_without_one(monkeypatch):
+    monkeypatch.delenv("OCTLIB_DEVICE")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(slurm, "device_kind", lambda: "cuda")  # this cluster has no GPU to ask for
+    model = TrainedModel.of(disc_job(), "cuda")
+    ((_, error),) = slurm.through_slurm([model], lambda: None)
+    assert "The job on node needs a GPU" in str(error) and not model.done()
