@@ -1,18 +1,20 @@
 """Trainings of a notebook's grid, one by one until a deadline, each scored as it finishes."""
 
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from octlib.analysis.overlap import dice
+from octlib.errors import Report
 from octlib.inference.device import pick_device
-from octlib.training.cache import Stopping
-from octlib.training.grid import Grid, Trained
-from octlib.training.scoring import score
-from octlib.workflow.declared import declared
+from octlib.training.cache import Stopping, TrainedModel
+from octlib.training.executors import attempt
+from octlib.training.grid import Grid
+from octlib.training.job import Job
+from octlib.training.scoring import Measures, score
 from octlib.workflow.progress import status
-from octlib.workflow.runner import NOTEBOOK_FOLDER
 from octlib.workflow.tables import write_table
 
 
@@ -20,41 +22,41 @@ class _TimeIsUpError(Exception):
     pass
 
 
+def _after_epoch(model: TrainedModel, deadline: float) -> None:
+    epoch = model.epochs_done()
+    status(f"{model.job.model}: epoch {epoch}/{model.job.recipe.epochs}")
+    if time.time() > deadline and epoch < model.job.recipe.epochs:
+        raise _TimeIsUpError
+
+
 def train_until(
     deadline: float,
-    notebook: str,
-    data: str,
-    profile: str,
+    jobs: Sequence[Job],
     stopping: Stopping,
-    out: Path,
-    model: str | None = None,
+    measures: Measures | None,
+    folder: Path,
+    report: Report,
 ) -> bool:
-    """Train the main comparison, or one `model` of it. Returns whether all finished by `deadline`.
+    """Returns whether every job had its turn by `deadline`. One that fails is reported and passed over.
 
     The deadline, a `time.time()`, is checked after each epoch. A later call goes on from the checkpoints.
     """
-    names = declared(NOTEBOOK_FOLDER / f"{notebook}.ipynb", {"profile": profile, "data": data})
-    jobs = [job for job in names["jobs"] if job.experiment == "main" and model in (None, job.model)]
-    folder = out / f"{notebook}-{data}-{profile}"
-    runs = []
+    finished = []
     tables = []
     for job in jobs:
-
-        def on_epoch(epoch: int, name: str = job.model, epochs: int = job.recipe.epochs) -> None:
-            status(f"{name} on {data}: epoch {epoch}/{epochs}")
-            if time.time() > deadline and epoch < epochs:
-                raise _TimeIsUpError
-
-        order = job.order(pick_device().type)
-        if not order.done() and time.time() > deadline:
+        name = f"{job.model} on {job.data.split.train.name}, fold {job.data.split.fold}"
+        model = TrainedModel.of(job, pick_device().type)
+        if not model.done() and time.time() > deadline:
             return False
-        try:
-            order.carry_out(on_epoch)
-        except _TimeIsUpError:
+        error = attempt(model, partial(_after_epoch, model, deadline))
+        if isinstance(error, _TimeIsUpError):
             return False
-        runs.append(Trained(job, order.result()))
-        tables.append(score(runs[-1:], stopping, names["measures"]).drop(columns="lesions", errors="ignore"))
+        if error:
+            report(f"{name}: {type(error).__name__}: {error}")
+            continue
+        finished.append(model)
+        tables.append(score([model], stopping, measures).drop(columns="lesions", errors="ignore"))
         write_table(pd.concat(tables), folder / "cases.csv")
-        write_table(Grid(runs).histories(), folder / "histories.csv")
-        print(f"\n{job.model} on {data}, fold {job.task.split.fold}: mean Dice {dice(tables[-1]).mean():.3f}")
+        write_table(Grid(finished).histories(), folder / "histories.csv")
+        print(f"\n{name}: mean Dice {tables[-1].dice.mean():.3f}")
     return True
