@@ -21,6 +21,7 @@ mungekey --create --keyfile "$home/munge.key"
 munged --foreground --force --key-file "$home/munge.key" --socket "$home/munge.socket" \
   --pid-file "$home/munged.pid" --seed-file "$home/munged.seed" 2>"$home/munged.log" &
 
+cores=$(env -u OMP_NUM_THREADS nproc) # the node claims two more, for the jobs that only wait
 cat >"$SLURM_CONF" <<CONF
 ClusterName=octlib
 SlurmctldHost=$(hostname -s)(127.0.0.1)
@@ -40,7 +41,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$(($(nproc) + 1)) RealMemory=64000
+NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$((cores + 2)) RealMemory=64000
 PartitionName=main Nodes=node Default=YES State=UP
 CONF
 until [ -S "$home/munge.socket" ]; do sleep 0.1; done
@@ -54,6 +55,6 @@ done
 
 if [ "${1:-}" = -- ]; then
   "${@:2}"
-else # two at a time, since one test only waits for its time limit
-  "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 2 --dist worksteal "$@"
+else # side by side, since the tests of requeueing mostly wait
+  "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 3 "$@"
 fi

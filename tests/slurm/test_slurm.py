@@ -29,7 +29,7 @@ def toys_on_the_nodes(monkeypatch):
 
 def outcome(grid):
     weights = [(model.folder / "last.safetensors").read_bytes() for model in grid]
-    return grid.histories().drop(columns="seconds").to_dict(), weights
+    return grid.histories().drop(columns="seconds").to_csv(), weights
 
 
 def serial_outcome(jobs):
