@@ -3,25 +3,27 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 from toys import write, write_metaimage
+from typer.testing import CliRunner
 
+from octlib.cli import app
 from octlib.data.load import load, load_named
-from octlib.data.named import source
+from octlib.data.survey import b_scans, coverage, unit
 from octlib.errors import OctlibError
 from octlib.files import data_home
-from octlib.workflow.fluid import coverage
 
 RANDOM = np.random.default_rng(0)
 
 
 def test_retouch_with_16_bit_spectralis():
     folder = data_home() / "retouch/all/RETOUCH-TrainingSet-Spectralis/TRAIN025"
-    pixels, mask = RANDOM.integers(0, 65536, (3, 8, 5), np.uint16), RANDOM.integers(0, 4, (3, 8, 5), np.uint8)
+    pixels = RANDOM.integers(0, 65536, (3, 8, 5), np.uint16)
+    mask = RANDOM.integers(0, 4, (3, 8, 5), np.uint8)
     write_metaimage(folder / "oct.mhd", pixels)
     write_metaimage(folder / "reference.mhd", mask)
     write_metaimage(folder.parents[1] / "RETOUCH-TestSet-Cirrus/TEST001/oct.mhd", mask)
     (volume,) = load("retouch")
     assert (volume.vendor, volume.read().spacing_mm) == ("Spectralis", (0.12, 0.00387, 0.011))
-    case = load("retouch").b_scans()["TRAIN025/002"]
+    case = b_scans(load("retouch"))["TRAIN025/002"]
     scan = case.read()
     assert (case.group, scan.spacing_mm) == ("TRAIN025", (0.00387, 0.011))
     assert np.array_equal(scan.pixels, pixels[2]) and np.array_equal(scan.mask, mask[2])
@@ -31,7 +33,8 @@ def test_retouch_with_16_bit_spectralis():
 
 
 def test_amd_sd_colours_and_patients():
-    root, pixels = data_home() / "amd_sd/AMD-SD", RANDOM.integers(0, 256, (2, 6), np.uint8)
+    root = data_home() / "amd_sd/AMD-SD"
+    pixels = RANDOM.integers(0, 256, (2, 6), np.uint8)
     colours = np.array(
         [[9, 9, 9], [3, 250, 0], [240, 5, 5], [0, 0, 200], [255, 255, 9], [255, 0, 255]], np.uint8
     )
@@ -61,13 +64,17 @@ def test_aroi_labels_and_boundaries():
     (case,) = load("aroi")
     assert case.group == "patient3" and case.read().mask[:, 0].tolist() == [0, 0, 0, 1, 0, 2, 0, 3, 0, 0]
     assert case.read().boundaries[:, 0].tolist() == [2, 8]
-    assert "SHRM" in source("aroi").note
+    for command in ("fetch", "check"):
+        assert "SRF includes subretinal hyperreflective" in CliRunner().invoke(app, [command, "aroi"]).output
 
 
 def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
-    fluid, layers = np.full((20, 6, 3), np.nan), np.full((8, 6, 3), np.nan)
-    fluid[..., 1], layers[:, 1:5, 1] = 0, np.arange(3, 19, 2)[:, None]
-    fluid[8, 2, 1], fluid[9, 4, 1] = 1, 2
+    fluid = np.full((20, 6, 3), np.nan)
+    layers = np.full((8, 6, 3), np.nan)
+    fluid[..., 1] = 0
+    layers[:, 1:5, 1] = np.arange(3, 19, 2)[:, None]
+    fluid[8, 2, 1] = 1
+    fluid[9, 4, 1] = 2
     (data_home() / "duke_dme").mkdir(parents=True)
     content = {
         "images": RANDOM.integers(0, 256, (20, 6, 3), np.uint8),
@@ -77,7 +84,7 @@ def test_duke_dme_uses_graded_slices_and_counts_rows_from_one():
     savemat(data_home() / "duke_dme/Subject_01.mat", content)
     data = load("duke_dme")
     (case,) = data
-    assert (case.name, case.read().mask.sum(), data.unit()) == ("Subject_01/01", 2, "px")
+    assert (case.name, case.read().mask.sum(), unit(data)) == ("Subject_01/01", 2, "px")
     assert case.read().boundaries[:, 2].tolist() == [2, 16]
     (rnfl,) = load_named("duke_dme", label="RNFL")
     assert rnfl.read().mask.shape == (20, 4) and np.flatnonzero(rnfl.read().mask[:, 0]).tolist() == [2, 3]

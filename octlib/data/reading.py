@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,7 @@ import numpy as np
 from octlib.data import images, labels
 from octlib.data.formats import dicom, dicom_geometry, heidelberg, heidelberg_xml, itk, stacks, tiff
 from octlib.data.formats.header import believable
-from octlib.data.recent import remembered
 from octlib.data.types import Scan
-from octlib.data.walk import natural_order as natural_order
 from octlib.data.walk import walk
 from octlib.errors import OctlibError, Report, refuse
 
@@ -38,20 +35,14 @@ def without_suffix(path: Path) -> Path:
     return path.with_name(path.name[: len(path.name) - len(suffix(path))] or path.name)
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
     """A file's suffix, or DICOM's for a DICOM file that has none."""
     return suffix(path) or (".dcm" if dicom.is_dicom(path) else "")
 
 
-def find_files(
-    root: Path, suffixes: Sequence[str] = images.SUFFIXES, pattern: str = "**/*", report: Report = refuse
-) -> list[Path]:
-    """Files below `root` in natural order, as `walk` lists them. The pattern `*` leaves out subfolders."""
-    files = walk(root, report, deep="/" in pattern)
-    found = [path for path in files if path.name.lower().endswith(tuple(suffixes))]
-    if pattern in ("*", "**/*"):
-        return found
-    return [path for path in found if path.relative_to(root).match(pattern.removeprefix("**/"))]
+def find_files(root: Path, suffixes: Sequence[str] = images.SUFFIXES) -> list[Path]:
+    """Files below `root` in natural order, as `walk` lists them."""
+    return [path for path in walk(root, refuse) if path.name.lower().endswith(tuple(suffixes))]
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ def list_scans(root: Path, slices: bool = False, report: Report = refuse) -> Lis
     folders = defaultdict(list)
     skipped = []
     for path in (path for path in files if path not in parts):
-        if not _format(path) or (suffix(path) == ".xml" and not companions[path]):
+        if not format_of(path) or (suffix(path) == ".xml" and not companions[path]):
             skipped.append(path)
         else:
             folders[path.parent].append(path)
@@ -79,11 +70,6 @@ def list_scans(root: Path, slices: bool = False, report: Report = refuse) -> Lis
         stacked = set(_slices_among(paths, slices))
         scans.update({path: folder if path in stacked else path for path in paths})
     return Listing(list(dict.fromkeys(scans[path] for path in files if path in scans)), skipped)
-
-
-def find_scans(root: Path, slices: bool = False, report: Report = refuse) -> list[Path]:
-    """The scans of `list_scans`."""
-    return list_scans(root, slices, report).scans
 
 
 def _companions(path: Path) -> list[Path]:
@@ -97,18 +83,19 @@ def _companions(path: Path) -> list[Path]:
 
 
 def _slices_among(files: list[Path], slices: bool) -> list[Path]:
-    """Those of a folder's files that are its volume: pictures if it has any, else DICOM files."""
+    """Those of a folder's files that are its volume. Unless `slices` says so, DICOM headers must."""
+    series = dicom.series_among(_of_format(files, dicom.SUFFIXES))
+    if len(series) == 1 and dicom_geometry.is_volume(list(series[0].values())):
+        return list(series[0])
+    if not slices:
+        return []
     if pictures := _of_format(files, images.SUFFIXES):
-        return [path for path in pictures if slices and not tiff.is_stack(path)]
-    candidates = _of_format(files, dicom.SUFFIXES)
-    found = dicom.series_among(candidates) if len(candidates) > 1 else []
-    if slices or (len(found) == 1 and dicom_geometry.is_volume(list(found[0].values()))):
-        return [path for series in found for path in series]
-    return []
+        return [path for path in pictures if not tiff.is_stack(path)]
+    return [path for one in series for path in one]
 
 
 def _of_format(files: list[Path], suffixes: Sequence[str]) -> list[Path]:
-    return [path for path in files if _format(path) in suffixes]
+    return [path for path in files if format_of(path) in suffixes]
 
 
 def dicom_files(folder: Path) -> list[Path]:
@@ -135,7 +122,7 @@ def _naming(path: Path) -> Iterator[None]:
         ) from None
     except Exception as error:
         raise OctlibError(
-            f"{path} cannot be read as {_format(path) or 'a scan'} ({type(error).__name__}). It may be "
+            f"{path} cannot be read as {format_of(path) or 'a scan'} ({type(error).__name__}). It may be "
             "damaged, or compressed in an unusual way. Export it again, uncompressed."
         ) from error
 
@@ -146,8 +133,8 @@ def read_scan(path: Path | str) -> Scan:
     with _naming(path):
         if path.is_dir():
             scan = _folder(path, images.as_pixels)
-        elif _format(path) in _READERS:
-            scan = remembered(path, partial(_other_format, path), partial(files_of, path))
+        elif format_of(path) in _READERS:
+            scan = _other_format(path)
         else:
             scan = Scan(stacks.read_file(path, images.as_pixels), tiff.spacing(path))
         return Scan(scan.pixels, scan.spacing_mm and believable(scan.spacing_mm, scan.pixels.shape))
@@ -158,28 +145,24 @@ def read_mask(path: Path, scan: Path | None = None) -> np.ndarray:
     with _naming(path):
         if path.is_dir():
             return _folder(path, labels.from_picture).pixels
-        if _format(path) not in _READERS:
+        if format_of(path) not in _READERS:
             return stacks.read_file(path, labels.from_picture)
-        watched = [scan] if scan else []
-        kept = remembered((path, scan), partial(_other_mask, path, scan), lambda: files_of(path) + watched)
-        return kept.pixels
+        numbers = itk.read_mask(path, scan) if suffix(path) in itk.SUFFIXES else _other_format(path).pixels
+        return labels.from_numbers(numbers, path)
 
 
 def _folder(folder: Path, convert: images.Convert) -> Scan:
-    if pictures := find_files(folder, pattern="*"):
+    files = walk(folder, refuse, deep=False)
+    pictures = _of_format(files, images.SUFFIXES)
+    if pictures and not _slices_among(files, slices=False):
         stack = stacks.read_slices(pictures, convert)
         return Scan(stack[0] if len(stack) == 1 else stack, tiff.spacing(pictures[0]))
-    if series := dicom_files(folder):
+    if series := _of_format(files, dicom.SUFFIXES):
         return dicom.read_series(folder, series)
     raise OctlibError(f"{folder} holds no pictures or DICOM files. A volume's folder has one for each slice.")
 
 
 def _other_format(path: Path) -> Scan:
-    scan = _READERS[_format(path)](path)
+    scan = _READERS[format_of(path)](path)
     images.check_finite(scan.pixels, path)
     return scan
-
-
-def _other_mask(path: Path, scan: Path | None) -> Scan:
-    numbers = itk.read_mask(path, scan) if suffix(path) in itk.SUFFIXES else _other_format(path).pixels
-    return Scan(labels.from_numbers(numbers, path))
