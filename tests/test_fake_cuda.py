@@ -13,7 +13,7 @@ from octlib.data.splits import holdout
 from octlib.data.types import Case, Dataset, Scan
 from octlib.models.deeplab import DeepLabV3Plus
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.patches.data import PatchData
+from octlib.papers.patches.examples import PatchData
 from octlib.papers.patches.layout import Layout
 from octlib.papers.patches.segnet import SegNet
 from octlib.papers.swin_unetr.crops import CropData
