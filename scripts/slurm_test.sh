@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Starts a throwaway one-node SLURM on loopback, runs tests/slurm against it, and stops it.
+# Arguments go to pytest. With `-- COMMAND...`, that command runs in place of the tests.
 # Needs root and Debian's slurm-wlm and munge. Everything it makes is in a temporary folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,6 +21,7 @@ mungekey --create --keyfile "$home/munge.key"
 munged --foreground --force --key-file "$home/munge.key" --socket "$home/munge.socket" \
   --pid-file "$home/munged.pid" --seed-file "$home/munged.seed" 2>"$home/munged.log" &
 
+cores=$(env -u OMP_NUM_THREADS nproc) # the node claims two more, for the jobs that only wait
 cat >"$SLURM_CONF" <<CONF
 ClusterName=octlib
 SlurmctldHost=$(hostname -s)(127.0.0.1)
@@ -39,7 +41,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$(nproc --all) RealMemory=64000
+NodeName=node NodeHostname=127.0.0.1 NodeAddr=127.0.0.1 CPUs=$((cores + 2)) RealMemory=64000
 PartitionName=main Nodes=node Default=YES State=UP
 CONF
 until [ -S "$home/munge.socket" ]; do sleep 0.1; done
@@ -51,4 +53,8 @@ for _ in $(seq 60); do
 done
 [ "$(sinfo --noheader --format %t)" = idle ] || { tail "$home"/*.log; exit 1; }
 
-"${PYTHON:-.venv/bin/python}" -m pytest tests/slurm "$@"
+if [ "${1:-}" = -- ]; then
+  "${@:2}"
+else # side by side, since the tests of requeueing mostly wait
+  "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 3 "$@"
+fi
