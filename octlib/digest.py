@@ -14,6 +14,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib import import_module
+from pathlib import Path
 from types import CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -39,7 +40,12 @@ def _library(module: str | None) -> str | None:
     package = sys.modules.get(top)
     if top in sys.stdlib_module_names:
         return top
-    if top != "octlib" and re.search("(site|dist)-packages", getattr(package, "__file__", None) or ""):
+    file = Path(getattr(package, "__file__", None) or "")
+    beside = file.parent.parent if file.name == "__init__.py" else file.parent
+    installed = re.search("(site|dist)-packages", str(file)) or (
+        file.name and any(beside.glob("*.dist-info"))
+    )
+    if installed and top not in ("octlib", "__main__"):
         return f"{top} {getattr(package, '__version__', '')}"
     return None
 

@@ -6,6 +6,7 @@ import sys
 import nbformat
 import psutil
 import pytest
+import torch
 from nbformat.v4 import new_code_cell, new_notebook
 from toys import disc_scan, write, write_discs
 
@@ -13,7 +14,7 @@ from octlib.declaration import papers
 from octlib.errors import OctlibError
 from octlib.papers.lwbna.settings import LwbnaSettings
 from octlib.workflow.execute import Execution
-from octlib.workflow.runner import suited_to
+from octlib.workflow.runner import run, suited_to
 
 
 def octlib(*words, cwd):
@@ -43,6 +44,15 @@ def notebook(path, *sources, tag="parameters"):
 def test_mistakes_are_caught_before_any_work(tmp_path, words, message):
     result = octlib(*words.split(), cwd=tmp_path)
     assert result.returncode != 0 and message in result.stderr and "Traceback" not in result.stderr
+    assert not (tmp_path / "runs").exists()
+
+
+def test_the_paper_profile_stops_without_a_gpu(tmp_path, monkeypatch):
+    if torch.cuda.is_available() or torch.backends.mps.is_available():
+        pytest.skip("needs a machine without a GPU")
+    monkeypatch.delenv("OCTLIB_DEVICE")
+    with pytest.raises(OctlibError, match="OCTLIB_DEVICE=cpu"):
+        run(["lwbna"], "paper", "phantom", {}, tmp_path / "runs", publish=False)
     assert not (tmp_path / "runs").exists()
 
 

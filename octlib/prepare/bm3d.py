@@ -74,11 +74,9 @@ def _match(guide: np.ndarray, top: int, left: int, places: np.ndarray) -> None:
             if distances[k] < nearest[len(places) - 1]:
                 slot = len(places) - 1
                 while slot and nearest[slot - 1] > distances[k]:
-                    nearest[slot], places[slot, 0], places[slot, 1] = (
-                        nearest[slot - 1],
-                        places[slot - 1, 0],
-                        places[slot - 1, 1],
-                    )
+                    nearest[slot] = nearest[slot - 1]
+                    places[slot, 0] = places[slot - 1, 0]
+                    places[slot, 1] = places[slot - 1, 1]
                     slot -= 1
                 nearest[slot] = distances[k]
                 places[slot, 0] = y

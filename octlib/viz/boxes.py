@@ -1,5 +1,7 @@
 """Distributions of a score: every case as a point, under a box."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -34,7 +36,10 @@ def boxes(
         for points in axes.collections:
             points.set(rasterized=np.size(points.get_offsets()) > 1000, zorder=1)
         outline = {"fill": False, "color": BLACK, "linewidth": 0.8, "width": 0.66}
-        sns.boxplot(**shared, **outline, showfliers=False, showcaps=False, showmeans=True, meanprops=_MEAN)
+        shown = {"showfliers": False, "showcaps": False, "showmeans": True, "meanprops": _MEAN}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "vert: bool")  # seaborn's own call of matplotlib
+            sns.boxplot(**shared, **outline, **shown)
         axes.set(xlabel="Dice", ylabel="")
         axes.tick_params(labelbottom=True)
     return figure

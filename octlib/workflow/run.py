@@ -24,7 +24,7 @@ from octlib.files import write_json
 from octlib.inference.device import device_name, pick_device
 from octlib.owned import replacing, writing
 from octlib.training.cache import Stopping, TrainedModel
-from octlib.training.grid import Grid, attempt_grid, train_grid
+from octlib.training.grid import Executor, Grid, attempt_grid, train_grid
 from octlib.training.job import Job
 from octlib.viz.style import stamp
 from octlib.workflow.freshness import Freshness
@@ -131,14 +131,18 @@ class Run:
 
     def train(self, jobs: Sequence[Job]) -> Grid:
         """Train the jobs that the cache lacks."""
-        self._check()
-        self.synthetic |= {job.data.split.train.name for job in jobs if job.data.split.train.synthetic}
-        return train_grid(jobs, status, self.cfg.now("executor"))
+        return train_grid(jobs, status, self._executor_for(jobs))
 
     def attempt(self, jobs: Sequence[Job]) -> list[TrainedModel | Exception]:
         """As `train`, but a job that fails gives its error in place of its model."""
+        return attempt_grid(jobs, status, self._executor_for(jobs))
+
+    def _executor_for(self, jobs: Sequence[Job]) -> Executor:
         self._check()
-        return attempt_grid(jobs, status, self.cfg.now("executor"))
+        self.synthetic |= {job.data.split.train.name for job in jobs if job.data.split.train.synthetic}
+        self.cfg.settings().check_device(self.profile)
+        executor: Executor = self.cfg.now("executor")
+        return executor
 
     def _path(self, name: str, public: bool = True) -> Path:
         self._check()

@@ -117,6 +117,7 @@ def run(
     environment = {"OCTLIB_WORKERS": str(max(1, pool.cores() // at_once))}
     executions = []
     for name in names:
+        paper(name).settings.checked(profile, parameters[name]).check_device(profile)
         folder = results.results_folder(out, name, data, profile)
         given = {"profile": profile, "data": data, "out": str(out), **parameters[name]}
         executions.append(Execution(sources[name], folder, given, environment))

@@ -75,6 +75,13 @@ class Settings(BaseModel):
         ours = self.model_dump(mode="json", exclude={"executor"})
         return {name: value for name, value in ours.items() if value != theirs[name]}
 
+    def check_device(self, profile: str) -> None:
+        """A cluster's login node needs no GPU of its own."""
+        if profile == "paper" and self.executor != "slurm":
+            from octlib.inference.device import require_gpu
+
+            require_gpu("The profile 'paper'")
+
     def rehearsal(self, phantom: bool) -> tuple[dict[str, Any], float]:
         """Overrides that spare a dry run needless work, and how many times longer the real epochs are."""
         return {}, 1
