@@ -100,7 +100,7 @@ def as_a_student_would(name, data, out, more=()):
     shown = "\n".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
     assert "def training_step" in shown
     assert all(len(line) <= 88 for line in shown.splitlines() if not line.startswith("From "))
-    _, again = (cell for cell in nbformat.read(path, 4).cells if "grid = run.train" in cell.source)
+    _, again, *_ = (cell for cell in nbformat.read(path, 4).cells if "grid = run.train" in cell.source)
     assert set(re.findall(r"(\d+) run now", again.outputs[0].text)) == {"0"}
     return path.parent
 
