@@ -47,12 +47,19 @@ def _fold_batch_norms(network: nn.Module) -> None:
                 layers[index + 1] = nn.Identity()
 
 
+def _replace_instance_norms(network: nn.Module) -> None:
+    """A group norm of one channel a group does the same, and leaves its input channels-last."""
+    for parent in list(network.modules()):
+        for name, norm in parent.named_children():
+            if type(norm) is nn.InstanceNorm2d and not (norm.affine or norm.track_running_stats):
+                channels = norm.num_features
+                parent.add_module(name, nn.GroupNorm(channels, channels, norm.eps, affine=False))
+
+
 def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
     network = copy.deepcopy(network).eval()
     _fold_batch_norms(network)
-    if streamline := getattr(network, "streamline", None):  # a network may know a faster form of its own
-        streamline()
-        return place(network, device)
+    _replace_instance_norms(network)
     convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
     wide = [layer for layer in convs if _suits_winograd(layer)]
     if device.type == "cpu" and len(wide) > 0.6 * len(convs) and torch.backends.nnpack.is_available():

@@ -39,15 +39,6 @@ def monais_attention(block: Any, tokens: Tensor) -> Tensor:
     return block.forward_part1(tokens, mask)
 
 
-class Swin(SwinUNETR):
-    """MONAI's network, with a faster form for prediction."""
-
-    def streamline(self) -> None:
-        from octlib.papers.swin_unetr.fast_swin import streamline
-
-        streamline(self)
-
-
 def swin_unetr(
     features: int = 24, light: bool = False, inputs: int = 1, outputs: int = 4
 ) -> nn.Module:
@@ -63,7 +54,7 @@ def swin_unetr(
     """
     # MONAI reads values while it builds, which the meta device cannot give.
     with torch.device("cpu"):
-        return Swin(
+        return SwinUNETR(
             inputs,
             outputs,
             spatial_dims=2,
