@@ -85,7 +85,10 @@ def quantise(path: Path, images: Sequence[np.ndarray], least_dice: float = 0.95)
         logits = torch.from_numpy(np.concatenate([run(image[None]) for image in images]))
         return with_background(logits).argmax(dim=1).numpy()
 
-    head = [node.name for node in onnx.load(path).graph.node if node.op_type == "Conv"][-1:]
+    nodes = onnx.load(path).graph.node
+    head = [node.name for node in nodes if node.op_type == "Conv"][-1:]
+    # In a transformer, the many small steps of attention are slower in 8 bits, and less exact.
+    is_transformer = any(node.op_type == "LayerNormalization" for node in nodes)
     with atomic(path) as draft:
         logging.disable(logging.WARNING)  # it advises a pre-processing step that the export has made needless
         try:
@@ -94,6 +97,7 @@ def quantise(path: Path, images: Sequence[np.ndarray], least_dice: float = 0.95)
                 draft,
                 Calibration(),
                 quantization.QuantFormat.QOperator,
+                op_types_to_quantize=["Conv"] if is_transformer else None,
                 per_channel=True,
                 reduce_range=True,  # 7-bit weights cannot overflow on processors without VNNI
                 activation_type=quantization.QuantType.QUInt8,

@@ -25,6 +25,15 @@ class _Winograd(nn.Conv2d):
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
+def _winograd_pays() -> bool:
+    """NNPACK's kernels stop at AVX2. With AVX-512, torch's own are as fast."""
+    return (
+        torch.backends.cpu.get_cpu_capability() == "AVX2"
+        and hasattr(torch.ops.aten, "_nnpack_spatial_convolution")  # it is private, so it may go
+        and torch.backends.nnpack.is_available()
+    )
+
+
 def _suits_winograd(layer: nn.Module) -> bool:
     return (
         type(layer) is nn.Conv2d
@@ -62,7 +71,7 @@ def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
     _replace_instance_norms(network)
     convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
     wide = [layer for layer in convs if _suits_winograd(layer)]
-    if device.type == "cpu" and len(wide) > 0.6 * len(convs) and torch.backends.nnpack.is_available():
+    if device.type == "cpu" and len(wide) > 0.6 * len(convs) and _winograd_pays():
         for layer in wide:
             layer.__class__ = _Winograd
         return network.to(device, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
