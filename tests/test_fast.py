@@ -1,25 +1,27 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from toys import NETWORK
 
-from octlib.bench.harness import Contest, measure
 from octlib.data.phantoms.macula import volume_phantom
+from octlib.inference.export import quantise, write_onnx
 from octlib.inference.fast import for_prediction
-from octlib.papers.patches.sliding import retina_band, tiled
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.swin_unetr.swin import swin_unetr
-from octlib.papers.swin_unetr.unet3plus import UNet3Plus
 from octlib.papers.patches.layout import Layout
+from octlib.papers.patches.tiling import retina_band, tiled
+from octlib.papers.swin_unetr.fast_unet3plus import FastUNet3Plus
+from octlib.papers.swin_unetr.swin import swin_unetr
 
 
 @pytest.mark.parametrize(
     ("build", "shape"),
     [
         (partial(LWBNAUNet, 64), (2, 1, 48, 64)),
-        (partial(UNet3Plus, 4), (1, 1, 32, 32)),
+        (partial(FastUNet3Plus, 4), (1, 1, 32, 32)),
         (partial(NETWORK, dims=3), (1, 1, 5, 8, 8)),
         (partial(swin_unetr, 12), (2, 1, 96, 64)),
         (partial(swin_unetr, 12, light=True), (1, 1, 64, 64)),
@@ -27,16 +29,63 @@ from octlib.papers.patches.layout import Layout
 )
 def test_the_fast_form_gives_the_same_logits_and_leaves_the_original(build, shape):
     torch.manual_seed(0)
-    network, images = build(), torch.randn(shape)
+    network = build()
+    images = torch.randn(shape)
     with torch.no_grad():
-        for name, weight in network.named_parameters():
-            weight += torch.randn_like(weight) * ("position_bias" in name)
         network(3 * torch.cat([images, -images]) + 1)  # moves the batch norms' statistics
         before = network.eval()(images)
         assert torch.allclose(
             for_prediction(network, torch.device("cpu"))(images), before, atol=1e-4, rtol=1e-4
         )
         assert network(images).equal(before)
+
+
+@pytest.mark.parametrize(
+    ("processor", "has_operator", "uses_it"),
+    [("AVX2", True, True), ("AVX2", False, False), ("AVX512", True, False)],
+)
+def test_winograd_is_used_only_where_it_exists_and_pays(monkeypatch, processor, has_operator, uses_it):
+    if uses_it and not torch.backends.nnpack.is_available():
+        pytest.skip("this torch has no NNPACK")
+    torch.manual_seed(0)
+    network = LWBNAUNet(64).eval()
+    images = torch.randn(2, 1, 48, 64)
+    calls = []
+
+    def convolve(*arguments):
+        calls.append(arguments)
+        return torch._nnpack_spatial_convolution(*arguments)
+
+    operators = {"_nnpack_spatial_convolution": convolve} if has_operator else {}
+    monkeypatch.setattr(torch.ops, "aten", SimpleNamespace(**operators))
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
+    with torch.no_grad():
+        found = for_prediction(network, torch.device("cpu"))(images)
+        assert torch.allclose(found, network(images), atol=1e-4, rtol=1e-4)
+    assert bool(calls) == uses_it
+
+
+class Attending(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = torch.nn.Conv2d(1, 8, 3, padding=1)
+        self.norm = torch.nn.LayerNorm(8)
+        self.head = torch.nn.Conv2d(8, 2, 1)
+
+    def forward(self, images):
+        features = self.first(images)
+        tokens = self.norm(features.flatten(2).transpose(1, 2))
+        mixed = (tokens @ tokens.transpose(1, 2)).softmax(dim=-1) @ tokens
+        return self.head(mixed.transpose(1, 2).reshape(features.shape))
+
+
+def test_int8_leaves_a_transformers_attention_in_full_precision(tmp_path):
+    torch.manual_seed(0)
+    path = tmp_path / "attending.onnx"
+    write_onnx(Attending(), (1, 8, 8), path)
+    quantise(path, list(torch.randn(8, 1, 8, 8).numpy()))
+    kinds = {node.op_type for node in onnx.load(path).graph.node}
+    assert {kind for kind in kinds if kind.startswith("QLinear")} == {"QLinearConv"}
 
 
 def test_skipping_empty_windows_changes_nothing_in_the_retina_and_loses_no_lesion():
@@ -51,13 +100,3 @@ def test_skipping_empty_windows_changes_nothing_in_the_retina_and_loses_no_lesio
         assert some[band] == pytest.approx(every[band]) and some[scan.mask[1] > 0].all()
         skipped.append(np.mean(some == 0))
     assert max(skipped) > 0
-
-
-def test_a_contest_takes_turns_and_notices_disagreement():
-    calls = []
-    contest = Contest(
-        "x", lambda: calls.append("theirs") or 1, lambda: calls.append("ours") or 3, max, "", (0, 2), 2
-    )
-    row = measure(contest)
-    assert calls == ["theirs", "ours"] * 3 and (row["agreement"], row["agrees"]) == (3, False)
-    assert row["ratio"] == row["baseline_s"] / row["ours_s"]

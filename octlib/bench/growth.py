@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Annotated
 
 import numpy as np
@@ -67,6 +66,13 @@ def seconds_to_predict(model: Path, scan: Path) -> float:
     return seconds
 
 
+def _medians(model: Path, scans: list[Path], turns: int) -> list[float]:
+    """The scans take turns, so that a busy spell slows them alike."""
+    seconds_to_predict(model, scans[0])  # imports and warms up
+    seconds = [[seconds_to_predict(model, scan) for scan in scans] for _ in range(turns)]
+    return np.median(seconds, axis=0).tolist()
+
+
 def _phantom(slices: int) -> np.ndarray:
     return volume(draw_eye(0), SPECTRALIS.sampling((slices, 496, 512)), seed=0).pixels
 
@@ -83,9 +89,7 @@ def main(
         print(f"{'model':12}{'format':8}{slices:6} slices{10 * slices:6} slices   ratio")
         for model in saved_models(Path(scratch)):
             for name in few:
-                seconds_to_predict(model, few[name])  # imports and warms up
-                short = median(seconds_to_predict(model, few[name]) for _ in range(turns))
-                long = median(seconds_to_predict(model, many[name]) for _ in range(turns))
+                short, long = _medians(model, [few[name], many[name]], turns)
                 ratios.append(long / short)
                 print(f"{model.name:12}{name:8}{short:11.2f} s{long:11.2f} s{ratios[-1]:8.1f}", flush=True)
     if max(ratios) > MOST:
