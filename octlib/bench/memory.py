@@ -17,7 +17,7 @@ from octlib.data.load import load
 from octlib.data.splits import holdout
 from octlib.inference.device import pick_device
 from octlib.models.unet import UNet
-from octlib.papers.patches.data import PatchData, of_vendor
+from octlib.papers.patches.examples import PatchData, of_vendor
 from octlib.papers.patches.layout import Layout
 from octlib.training.fit import fit
 from octlib.training.losses import cross_entropy

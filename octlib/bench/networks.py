@@ -26,7 +26,7 @@ from octlib.inference.logits import with_background
 from octlib.inference.runtime import OnnxNetwork
 from octlib.models.blocks import expect_background
 from octlib.papers.lwbna.network import LWBNAUNet
-from octlib.papers.swin_unetr.data import lesion_folds
+from octlib.papers.swin_unetr.datasets import lesion_folds
 from octlib.papers.swin_unetr.fast_unet3plus import FastUNet3Plus
 from octlib.papers.swin_unetr.flatten import Flatten
 from octlib.papers.swin_unetr.swin import swin_unetr

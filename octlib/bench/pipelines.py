@@ -16,7 +16,7 @@ from octlib.data.splits import holdout
 from octlib.inference.device import pick_device
 from octlib.models.blocks import expect_background
 from octlib.models.unet import UNet
-from octlib.papers.patches.data import PatchData
+from octlib.papers.patches.examples import PatchData
 from octlib.papers.patches.layout import Layout
 from octlib.papers.vlfat.classifier import Classifier
 from octlib.papers.vlfat.fusion import late_fusion
