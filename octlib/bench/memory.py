@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import SimpleITK
 import typer
 
 from octlib.bench.harness import empty_home
@@ -33,11 +34,7 @@ VENDORS = {
 
 
 def _write_metaimage(array: np.ndarray, path: Path) -> None:
-    raw = path.with_suffix(".raw")
-    array.tofile(raw)
-    sizes = " ".join(map(str, array.shape[::-1]))
-    kind = "MET_USHORT" if array.itemsize == 2 else "MET_UCHAR"
-    path.write_text(f"DimSize = {sizes}\nElementDataFile = {raw.name}\nElementType = {kind}\n")
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(array), path)
 
 
 def _generate(root: Path, most: int) -> None:
