@@ -41,14 +41,19 @@ def test_the_fast_form_gives_the_same_logits_and_leaves_the_original(build, shap
 
 
 @pytest.mark.parametrize(
-    ("processor", "has_operator", "uses_it"),
-    [("AVX2", True, True), ("AVX2", False, False), ("AVX512", True, False)],
+    ("processor", "width", "has_operator", "uses_it"),
+    [
+        ("AVX2", 64, True, True),
+        ("AVX2", 64, False, False),
+        ("AVX512", 64, True, False),
+        ("AVX512", 128, True, True),
+    ],
 )
-def test_winograd_is_used_only_where_it_exists_and_pays(monkeypatch, processor, has_operator, uses_it):
+def test_winograd_is_used_only_where_it_exists_and_pays(monkeypatch, processor, width, has_operator, uses_it):
     if uses_it and not torch.backends.nnpack.is_available():
         pytest.skip("this torch has no NNPACK")
     torch.manual_seed(0)
-    network = LWBNAUNet(64).eval()
+    network = LWBNAUNet(width).eval()
     images = torch.randn(2, 1, 48, 64)
     calls = []
 

@@ -25,15 +25,6 @@ class _Winograd(nn.Conv2d):
         return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
-def _winograd_pays() -> bool:
-    """NNPACK's kernels stop at AVX2. With AVX-512, torch's own are as fast."""
-    return (
-        torch.backends.cpu.get_cpu_capability() == "AVX2"
-        and hasattr(torch.ops.aten, "_nnpack_spatial_convolution")  # it is private, so it may go
-        and torch.backends.nnpack.is_available()
-    )
-
-
 def _suits_winograd(layer: nn.Module) -> bool:
     return (
         type(layer) is nn.Conv2d
@@ -41,6 +32,17 @@ def _suits_winograd(layer: nn.Module) -> bool:
         and (layer.groups, layer.padding_mode) == (1, "zeros")
         and min(layer.in_channels, layer.out_channels) >= _WIDE
     )
+
+
+def _winograd_pays(convs: list[nn.Conv2d]) -> bool:
+    """It must suit most layers, since the others lose their channels-last layout."""
+    has_operator = hasattr(torch.ops.aten, "_nnpack_spatial_convolution")  # it is private, so it may go
+    if not (has_operator and torch.backends.nnpack.is_available()):
+        return False
+    # torch's own kernels use AVX-512 and NNPACK's do not, so there it wins only on wider layers.
+    least = 2 * _WIDE if torch.backends.cpu.get_cpu_capability() == "AVX512" else _WIDE
+    widths = [max(layer.in_channels, layer.out_channels) for layer in filter(_suits_winograd, convs)]
+    return sum(width >= least for width in widths) > 0.6 * len(convs)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
@@ -70,9 +72,8 @@ def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
     _fold_batch_norms(network)
     _replace_instance_norms(network)
     convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
-    wide = [layer for layer in convs if _suits_winograd(layer)]
-    if device.type == "cpu" and len(wide) > 0.6 * len(convs) and _winograd_pays():
-        for layer in wide:
+    if device.type == "cpu" and _winograd_pays(convs):
+        for layer in filter(_suits_winograd, convs):
             layer.__class__ = _Winograd
         return network.to(device, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     return place(network, device)
