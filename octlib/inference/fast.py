@@ -34,6 +34,17 @@ def _suits_winograd(layer: nn.Module) -> bool:
     )
 
 
+def _winograd_pays(convs: list[nn.Conv2d]) -> bool:
+    """It must suit most layers, since the others lose their channels-last layout."""
+    has_operator = hasattr(torch.ops.aten, "_nnpack_spatial_convolution")  # it is private, so it may go
+    if not (has_operator and torch.backends.nnpack.is_available()):
+        return False
+    # torch's own kernels use AVX-512 and NNPACK's do not, so there it wins only on wider layers.
+    least = 2 * _WIDE if torch.backends.cpu.get_cpu_capability() == "AVX512" else _WIDE
+    widths = [max(layer.in_channels, layer.out_channels) for layer in filter(_suits_winograd, convs)]
+    return sum(width >= least for width in widths) > 0.6 * len(convs)
+
+
 def _fold_batch_norms(network: nn.Module) -> None:
     """In prediction a batch norm is a fixed scale and shift, which the convolution before it can take on."""
     for layers in [layer for layer in network.modules() if type(layer) is nn.Sequential]:
@@ -47,16 +58,22 @@ def _fold_batch_norms(network: nn.Module) -> None:
                 layers[index + 1] = nn.Identity()
 
 
+def _replace_instance_norms(network: nn.Module) -> None:
+    """A group norm of one channel a group does the same, and leaves its input channels-last."""
+    for parent in list(network.modules()):
+        for name, norm in parent.named_children():
+            if type(norm) is nn.InstanceNorm2d and not (norm.affine or norm.track_running_stats):
+                channels = norm.num_features
+                parent.add_module(name, nn.GroupNorm(channels, channels, norm.eps, affine=False))
+
+
 def for_prediction(network: nn.Module, device: torch.device) -> nn.Module:
     network = copy.deepcopy(network).eval()
     _fold_batch_norms(network)
-    if streamline := getattr(network, "streamline", None):  # a network may know a faster form of its own
-        streamline()
-        return place(network, device)
+    _replace_instance_norms(network)
     convs = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
-    wide = [layer for layer in convs if _suits_winograd(layer)]
-    if device.type == "cpu" and len(wide) > 0.6 * len(convs) and torch.backends.nnpack.is_available():
-        for layer in wide:
+    if device.type == "cpu" and _winograd_pays(convs):
+        for layer in filter(_suits_winograd, convs):
             layer.__class__ = _Winograd
         return network.to(device, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     return place(network, device)
