@@ -48,16 +48,11 @@ def cores() -> int:
     return int(wanted)
 
 
-def room_for(gigabytes: float) -> int:
-    """How many processes of this size fit the available memory; at least one."""
+def fitting(gigabytes: float) -> int:
+    """How many workers of this size the cores and the available memory allow; at least one."""
     import psutil
 
-    return max(1, int(psutil.virtual_memory().available / 1e9 / gigabytes))
-
-
-def fitting(gigabytes: float) -> int:
-    """How many workers of this size the cores and the memory allow."""
-    return min(cores(), room_for(gigabytes))
+    return max(1, min(cores(), int(psutil.virtual_memory().available / 1e9 / gigabytes)))
 
 
 @contextmanager

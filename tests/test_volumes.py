@@ -21,6 +21,7 @@ from octlib.prepare import bm3d
 from octlib.prepare.augment import Augmentation
 from octlib.training.grid import train_grid
 from octlib.training.job import Job
+from octlib.training.lone_volume import convolve_by_planes
 
 
 def ball(slices):
@@ -122,3 +123,16 @@ def test_a_3d_patch_model_learns_and_opens_with_its_layout(tmp_path):
     (mask,) = model.masks([scan])
     assert model.preprocessing == task.preprocessing
     assert 2 * (mask & scan.mask).sum() / (mask.sum() + scan.mask.sum()) > 0.7
+
+
+def test_convolving_a_lone_volume_by_planes_gives_the_same_outputs_and_gradients():
+    found = []
+    for change in (lambda network: None, convolve_by_planes):
+        torch.manual_seed(0)
+        network = UNet([3, 4], 5, outputs=2, dims=3).double()
+        change(network)
+        output = network(torch.randn(1, 1, 5, 12, 9).double())
+        output.square().mean().backward()
+        found.append([output, *(weight.grad for weight in network.parameters())])
+    assert type(network.head) is not torch.nn.Conv3d
+    torch.testing.assert_close(*found)

@@ -16,10 +16,8 @@ from torch import Tensor, nn
 from octlib.declaration import papers
 from octlib.errors import OctlibError
 from octlib.files import atomic, read_json, write_json
-from octlib.inference.export import write_onnx
 from octlib.inference.limits import build_within_limits, check_arguments
 from octlib.inference.predictor import Predictor
-from octlib.inference.runtime import OnnxNetwork
 from octlib.inference.segmenter import Segmenter
 
 FORMAT = 2
@@ -32,6 +30,8 @@ class _FromOnnx(nn.Module):
     """Stands in for a network whose class was defined outside octlib."""
 
     def __init__(self, path: Path) -> None:
+        from octlib.inference.runtime import OnnxNetwork
+
         super().__init__()
         self.run = OnnxNetwork(path).__call__
 
@@ -75,6 +75,8 @@ def save(model: Predictor, build: Any, folder: str | Path, training: dict[str, A
         weights = {name: value.cpu().contiguous() for name, value in model.network.state_dict().items()}
         save_file(weights, draft / "weights.safetensors")
         if not description["network"] and isinstance(model, Segmenter):
+            from octlib.inference.export import write_onnx  # ONNX is slow to import
+
             try:
                 write_onnx(model.network, model.input_shape(), draft / _GRAPH, any_size=True)
             except OctlibError as error:

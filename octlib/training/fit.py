@@ -15,6 +15,7 @@ from octlib.errors import DivergedError
 from octlib.inference.device import place, training_precision
 from octlib.training.checkpoint import State, snapshot
 from octlib.training.examples import Examples, resident
+from octlib.training.lone_volume import convolve_by_planes
 from octlib.training.recipe import Recipe
 from octlib.training.step import logits_of, training_step
 from octlib.training.tally import Tally
@@ -34,7 +35,7 @@ def fit(
 
     Each epoch seeds its own random numbers, so a resumed training ends where an unbroken one does.
     """
-    place(network, device)
+    convolve_by_planes(place(network, device))
     scaler = torch.amp.GradScaler(device.type, enabled=training_precision(device) == torch.float16)
     state = State(network, recipe.build_optimiser(network.parameters()), scaler)
     if checkpoint and checkpoint.exists():

@@ -113,7 +113,7 @@ def run(
         return
 
     # Quick notebooks spend much of their time outside training, so they share the cores among themselves.
-    at_once = min(len(names), 2 * pool.cores(), pool.room_for(_QUICK_GIGABYTES)) if profile == "quick" else 1
+    at_once = min(len(names), pool.fitting(_QUICK_GIGABYTES)) if profile == "quick" else 1
     environment = {"OCTLIB_WORKERS": str(max(1, pool.cores() // at_once))}
     executions = []
     for name in names:
