@@ -79,7 +79,8 @@ def test_no_more_workers_start_than_memory_allows(two_workers):
 def test_progress_counts_down_and_an_interrupt_stops_the_workers(two_workers):
     script = (
         "import toys; from octlib.training.grid import train_grid;"
-        "train_grid([toys.disc_job(seed, epochs=10**5) for seed in (0, 1)], lambda text: print(text, flush=True))"
+        "jobs = [toys.disc_job(seed, epochs=10**5) for seed in (0, 1)];"
+        "train_grid(jobs, lambda text: print(text, flush=True))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if line.startswith("training, 0 of 2 done, about"))

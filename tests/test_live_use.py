@@ -170,7 +170,12 @@ def test_only_quick_samples_unasked_and_a_given_test_set_is_never_cut(notebook, 
 
 
 def test_a_class_in_a_cell_may_use_cfg_and_the_cache_may_be_deleted(notebook):
-    mine = "import torch\nclass Mine(torch.nn.Conv2d):\n  def __init__(self): super().__init__(1, 1, cfg.width - 3)"
+    mine = """
+import torch
+class Mine(torch.nn.Conv2d):
+    def __init__(self):
+        super().__init__(1, 1, cfg.width - 3)
+"""
     notebook.run("parameters", "imports", "data", "models", mine, "models['mine'] = Mine", "plan", "train")
     shutil.rmtree(notebook.root / "cache")
     notebook.run_from("train")

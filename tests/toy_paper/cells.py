@@ -1,7 +1,14 @@
 """The fifth paper's notebook, cell by cell."""
 
 CELLS = {
-    "parameters": 'profile = "quick"\ndata = "phantom"\nout = "runs"\nscans = None\nepochs = None\nwidth = None',
+    "parameters": """
+profile = "quick"
+data = "phantom"
+out = "runs"
+scans = None
+epochs = None
+width = None
+""",
     "imports": """
 from functools import partial
 from octlib.data.phantoms.octa import octa_phantom
