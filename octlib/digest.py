@@ -91,6 +91,8 @@ def _content(thing: Any) -> Any:
 
 
 class _Hasher:
+    """Walks through objects, and feeds their content to one hash."""
+
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
         self.seen: dict[int, tuple[int, Any]] = {}

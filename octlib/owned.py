@@ -10,11 +10,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from threading import Lock
 
 from octlib.files import atomic
 
 LEDGER = ".octlib-files"
-_KEPT = "{} may hold work of yours, so it is kept in {}/."
+_KEPT = "{} may hold your own work, so it is kept as {}."
 
 
 def content_hash(path: Path) -> str:
@@ -54,22 +55,49 @@ class Ledger:
         return self.hashes[name] == content_hash(path) if name in self.hashes else name in unlisted
 
 
-def _place_to_keep(folder: Path) -> str:
-    return next(f"kept-{n}" for n in count(1) if not (folder / f"kept-{n}").exists())
+def _first_free(folder: Path) -> int:
+    return next(n for n in count(1) if not (folder / f"kept-{n}").exists())
 
 
-@contextmanager
-def writing(folder: Path, name: str, unlisted: Collection[str] = ()) -> Iterator[Path]:
-    """Yield a scratch path, which becomes one file of the folder. The rest is as for `replacing`."""
-    ledger = Ledger(folder)
-    with atomic(folder / name) as draft:
-        yield draft
-        if (folder / name).exists() and not ledger.owns(name, unlisted):
-            kept = folder / _place_to_keep(folder)
-            kept.mkdir()
-            shutil.copy2(folder / name, kept / name)
-            print(_KEPT.format(folder / name, kept.name))
-    ledger.note(name)
+class Keeper:
+    """Writes single files in a folder, from any thread. One that octlib does not own moves to `kept-<n>/`.
+
+    Args:
+        unlisted: files that octlib wrote before it kept ledgers.
+    """
+
+    def __init__(self, folder: Path, unlisted: Collection[str] = ()) -> None:
+        self.folder = folder
+        self.unlisted = unlisted
+        self.ledger = Ledger(folder)
+        self._first_free = _first_free(folder)
+        self._lock = Lock()
+
+    def is_theirs(self, name: str) -> bool:
+        """Whether the file is there, and not as octlib wrote it."""
+        return (self.folder / name).exists() and not self.ledger.owns(name, self.unlisted)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Yield a scratch path, which takes the name if the block succeeds."""
+        with atomic(self.folder / name) as draft:
+            yield draft
+            if self.is_theirs(name) and content_hash(self.folder / name) != content_hash(draft):
+                self.remove(name)
+        with self._lock:
+            self.ledger.note(name)
+
+    def remove(self, name: str) -> None:
+        """Delete a file of octlib's, or move a person's away."""
+        path = self.folder / name
+        if not self.is_theirs(name):
+            path.unlink(missing_ok=True)
+            return
+        places = (self.folder / f"kept-{n}" / name for n in count(self._first_free))
+        target = next(place for place in places if not place.exists())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(target)
+        print(_KEPT.format(path, target))
 
 
 @contextmanager
@@ -77,9 +105,7 @@ def replacing(folder: Path, unlisted: Collection[str] = ()) -> Iterator[Path]:
     """Yield an empty folder, which replaces what octlib wrote in `folder` if the block succeeds.
 
     Every other file stays. If a new file takes its name, it moves to `kept-1/`, `kept-2/` and so on.
-
-    Args:
-        unlisted: files that octlib wrote before it kept ledgers.
+    `unlisted` is as for `Keeper`.
     """
     folder = folder.resolve()
     with atomic(folder) as draft:
@@ -89,13 +115,13 @@ def replacing(folder: Path, unlisted: Collection[str] = ()) -> Iterator[Path]:
         for name in files_in(draft):
             written.note(name)
         before = Ledger(folder)
-        kept = _place_to_keep(folder)
+        kept = f"kept-{_first_free(folder)}"
         for name in files_in(folder):
             if before.owns(name, unlisted):
                 continue
             target = draft / name
             if target.exists():
                 target = draft / kept / name
-                print(_KEPT.format(folder / name, kept))
+                print(_KEPT.format(folder / name, folder / kept / name))
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(folder / name, target, follow_symlinks=False)

@@ -24,12 +24,12 @@ from toys import write_metaimage
 from typer.testing import CliRunner
 
 from octlib.apply.export import export
-from octlib.apply.keeper import Keeper
 from octlib.apply.masks import CaseFiles
 from octlib.apply.predict import predict
 from octlib.data.phantoms.octa import draw_octa
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
+from octlib.owned import Keeper
 
 RELEASED = Path(__file__).parent / "released"
 SIDE = 128

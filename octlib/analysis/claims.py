@@ -55,16 +55,22 @@ class Rule:
 
 
 class Above(Rule):
+    """The estimate exceeds the margin."""
+
     def bounds(self) -> tuple[float, float]:
         return self.margin, math.inf
 
 
 class Below(Rule):
+    """The estimate falls short of the margin."""
+
     def bounds(self) -> tuple[float, float]:
         return -math.inf, self.margin
 
 
 class Within(Rule):
+    """The estimate lies within the margin of zero."""
+
     def bounds(self) -> tuple[float, float]:
         return -self.margin, self.margin
 

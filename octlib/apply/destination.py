@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 
 from octlib.apply.inputs import Input
 from octlib.apply.journal import Journal, Record, measurements
-from octlib.apply.keeper import Keeper
 from octlib.apply.marker import FORMAT, MARKER, PROBLEMS, SUBFOLDERS, TABLE, differences, read_marker
 from octlib.apply.masks import CaseFiles
 from octlib.files import write_json
+from octlib.owned import Keeper
 from octlib.workflow.tables import write_table
 
 
@@ -40,7 +40,7 @@ class Destination:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.marker = read_marker(folder)
-        self.keeper = Keeper(folder)
+        self.keeper = Keeper(folder, unlisted=[MARKER])
         self.journal = Journal(folder)
         if not self.marker:  # a person who emptied the folder may have missed its hidden files
             self.journal.records.clear()

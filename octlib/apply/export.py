@@ -13,7 +13,7 @@ from octlib.apply.inputs import given_scans
 from octlib.apply.readings import READY, load_model
 from octlib.data.reading import read_scan
 from octlib.errors import OctlibError, refuse
-from octlib.owned import writing
+from octlib.owned import Keeper
 
 CALIBRATION_SCANS = 16
 CALIBRATION_INPUTS = 64
@@ -36,7 +36,7 @@ def export(
 
         if shape or int8:
             raise OctlibError("The ready model is ONNX already, for any size. Leave out --shape and --int8.")
-        with writing(out.parent, out.name) as draft:
+        with Keeper(out.parent).writing(out.name) as draft:
             shutil.copyfile(WEIGHTS, draft)
         return "It is the file that `octlib predict faz` runs."
     from octlib.inference.export import quantise, write_onnx
@@ -61,7 +61,7 @@ def export(
     wanted = (*own[: len(own) - len(shape)], *shape)
     if int8 and wanted != own:
         raise OctlibError(f"These scans give inputs of shape {own}. Leave out --shape with --int8.")
-    with writing(out.parent, out.name) as draft:
+    with Keeper(out.parent).writing(out.name) as draft:
         error = write_onnx(opened.network, wanted, draft, notes=notes)
         said = f"Its input is (batch, {', '.join(map(str, wanted))}). "
         said += f"Its logits are within {error:.1g} of torch's"

@@ -11,14 +11,13 @@ import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
-from octlib.apply.keeper import Keeper
 from octlib.data import doubts, images
 from octlib.data.formats import itk
 from octlib.data.formats.decoded import GREYS, with_palette
 from octlib.data.reading import read_mask, suffix
 from octlib.data.types import Scan
 from octlib.errors import OctlibError
-from octlib.owned import content_hash
+from octlib.owned import Keeper, content_hash
 from octlib.viz.outlines import class_outlines, picture
 from octlib.viz.palette import colour
 

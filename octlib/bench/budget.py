@@ -19,7 +19,7 @@ from octlib.workflow.tables import write_table
 
 
 class _TimeIsUpError(Exception):
-    pass
+    """Ends a training after an epoch."""
 
 
 def _after_epoch(model: TrainedModel, deadline: float) -> None:

@@ -16,7 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 from tqdm import tqdm
 
 from octlib.errors import OctlibError
-from octlib.owned import writing
+from octlib.owned import Keeper
 from octlib.pool import ENVIRONMENT
 from octlib.workflow.progress import StatusReader
 
@@ -64,7 +64,7 @@ class Execution:
             path = Path(scratch, FINISHED)
             nbformat.write(self.notebook, path)
             failure = self._papermill(path)
-            with writing(self.folder, UNFINISHED if failure else FINISHED) as draft:
+            with Keeper(self.folder).writing(UNFINISHED if failure else FINISHED) as draft:
                 draft.write_bytes(path.read_bytes())
         if failure:
             raise OctlibError(

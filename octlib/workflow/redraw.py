@@ -9,7 +9,7 @@ from PIL import Image
 
 from octlib.declaration import paper
 from octlib.errors import OctlibError
-from octlib.owned import writing
+from octlib.owned import Keeper
 from octlib.pool import in_parallel
 from octlib.workflow.plots import Stamp, drawn, write_figure
 from octlib.workflow.results import publish
@@ -22,10 +22,11 @@ def _draw(out: Path, run: StoredRun) -> Path:
         publish(run.folder, folder)
     mark = Stamp(run.data, run.profile, run.synthetic(), bool(run.record.get("overrides")))
     files = run.files()
+    keeper = Keeper(folder, unlisted=files)
     for plot in paper(run.notebook).plots:
         if plot.draw and f"{plot.name}.png" in files and (figure := drawn(plot, run, mark)):
             for name in (f"{plot.name}.png", f"{plot.name}.pdf"):
-                with writing(folder, name, unlisted=files) as path:
+                with keeper.writing(name) as path:
                     write_figure(figure, path)
     return folder
 

@@ -11,7 +11,7 @@ from octlib.data.load import data_name, is_public
 from octlib.digest import digest
 from octlib.errors import OctlibError
 from octlib.files import write_json
-from octlib.owned import replacing, writing
+from octlib.owned import Keeper, replacing
 from octlib.workflow.stored_runs import PROVENANCE, record_of
 from octlib.workflow.tables import read_table, write_table
 
@@ -54,7 +54,7 @@ def publish(folder: Path, destination: Path, neutral_names: bool = False) -> Non
             shutil.copyfile(folder / name, draft / name)
         if neutral_names:
             key = _rename(list(draft.glob("*.csv")))
-            with writing(folder, NAME_KEY) as path:
+            with Keeper(folder).writing(NAME_KEY) as path:
                 write_table(key, path)
         write_json(draft / PROVENANCE, _without_paths(record))
 

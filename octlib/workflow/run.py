@@ -22,7 +22,7 @@ from octlib.declaration import paper
 from octlib.errors import OctlibError, unknown
 from octlib.files import write_json
 from octlib.inference.device import device_name, pick_device
-from octlib.owned import replacing, writing
+from octlib.owned import Keeper, replacing
 from octlib.training.cache import Stopping, TrainedModel
 from octlib.training.grid import Executor, Grid, attempt_grid, train_grid
 from octlib.training.job import Job
@@ -96,7 +96,7 @@ class Run:
         self.began = time.time()
         self.place = place
         if not record_of(self.folder):
-            with writing(self.folder, PROVENANCE) as path:
+            with Keeper(self.folder).writing(PROVENANCE) as path:
                 write_json(path, {"complete": False, "source": source_of(self.data)})
 
     def _check(self, files: Iterable[str] = ()) -> None:

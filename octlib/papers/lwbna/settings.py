@@ -14,6 +14,8 @@ Depths = Annotated[tuple[Depth, ...], Listed, Field(min_length=1)]
 
 
 class LwbnaSettings(Settings):
+    """The defaults are the paper's values."""
+
     scans: Annotated[int, Field(ge=12, le=100_000)] = 525
     """Phantoms to draw. In `quick`, or if you set it, also the most scans to use."""
     validation_share: Share = 0.152

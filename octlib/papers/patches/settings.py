@@ -11,6 +11,8 @@ Overlap = Annotated[float, Field(ge=0, le=0.9)]
 
 
 class PatchesSettings(Settings):
+    """The defaults are the paper's values."""
+
     volumes: Annotated[int, Field(ge=4, le=1000)] = 24
     """Phantom volumes from each vendor."""
     phantom_shape: Annotated[

@@ -10,6 +10,8 @@ Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 
 
 class SwinSettings(Settings):
+    """The defaults are the paper's values."""
+
     scans: Annotated[int, Field(ge=8, le=100_000)] = 3842
     """Phantoms to draw. In `quick`, or if you set it, also the most B-scans used."""
     phantom_coarser: Annotated[int, Field(ge=1, le=4)] = 1

@@ -14,6 +14,8 @@ Depth = Annotated[int, Field(ge=1, le=48)]
 
 
 class VlfatSettings(Settings):
+    """The defaults are the paper's values."""
+
     volumes: Annotated[int, Field(ge=12, le=100_000)] = 4766
     """Phantoms to draw. In `quick`, or if you set it, also the most volumes used."""
     phantom_coarser: Annotated[int, Field(ge=1, le=64)] = 1
