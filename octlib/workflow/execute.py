@@ -22,6 +22,12 @@ from octlib.workflow.progress import StatusReader
 
 FINISHED = "notebook.ipynb"
 UNFINISHED = "unfinished.ipynb"
+# Python's collector would otherwise walk all of torch and pandas again and again while they are imported.
+_KERNEL = """
+import gc, runpy
+gc.set_threshold(100_000)
+runpy.run_module("ipykernel_launcher", run_name="__main__")
+"""
 
 
 def read_notebook(source: Path) -> Any:
@@ -72,7 +78,7 @@ class Execution:
             )
 
     def _manager(self, scratch: Path) -> type[AsyncKernelManager]:
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--log-level=ERROR"]
+        argv = [sys.executable, "-c", _KERNEL, "-f", "{connection_file}", "--log-level=CRITICAL"]
         spec = KernelSpec(argv=argv, language="python", env=self.environment | {"TMPDIR": str(scratch)})
         managers = self.managers
 
