@@ -15,12 +15,13 @@ from octlib.workflow.runner import FIGURES
 from octlib.workflow.stored_runs import stored_runs
 from octlib.workflow.tables import read_table, write_table
 
-CASES = [f"c{number}" for number in range(24)]
+CASES = [f"c{number}" for number in range(30)]
 LWBNA = "model == 'LWBNA_Unet'"
 
 
 def rows(**levels):
-    """A row for each case and each combination of levels, with a Dice near 0.9."""
+    """A row for each case, seed and combination of levels, with a Dice near 0.9."""
+    levels = {"seed": range(3), **levels}
     table = pd.DataFrame(product(CASES, *levels.values()), columns=["case", *levels])
     table["group"] = table.case
     table["rank"] = table.case.map(CASES.index)
@@ -39,7 +40,7 @@ def lwbna():
         rows(experiment=["ablation"], model=["LWBNA_Unet"], setting=["0", "4", "5"]),
         rows(experiment=["pre-training"], model=["DeepLabv3+, ImageNet", "DeepLabv3+, scratch"]),
     ]
-    side = [table.assign(seed=0, stopping="fixed epochs") for table in side]
+    side = [table.assign(stopping="fixed epochs") for table in side]
     side.append(
         rows(
             experiment=["repeats"],
@@ -59,9 +60,8 @@ def lwbna():
 def swin_unetr():
     cases = rows(model=["U-Net", "U-Net3+", "Swin-UNETR-24", "Swin-UNETR-48"], label=["IRF", "PED"])
     cases = cases.assign(quartile=1 + cases["rank"] % 4, tp=50, fn=50, tn=50, fp=50)
-    efficiency = pd.DataFrame({"model": ["U-Net3+", "Swin-UNETR-24"], "gmac": [100.0, 10.0]})
     schedules = rows(model=["U-Net"], schedule=["cyclic", "constant"])
-    return {"cases": cases, "efficiency": efficiency, "schedules": schedules}
+    return {"cases": cases, "schedules": schedules}
 
 
 @cache
@@ -69,7 +69,8 @@ def patches():
     cases = rows(network=["U-Net"], mode=["2D", "2.5D", "3D"], input=["full", "patch"], label=["IRF", "SRF"])
     slices = rows(model=["U-Net, 2D, full"], slices=["fluid", "all"])
     slices["vendor"] = np.array(["Cirrus", "Spectralis", "Topcon"])[slices["rank"] % 3]
-    return {"cases": cases.assign(model=cases["mode"] + cases.input), "slice_cases": slices}
+    cases["model"] = cases["mode"] + cases.input
+    return {"cases": cases, "equal_cases": cases, "slice_cases": slices}
 
 
 @cache
@@ -109,10 +110,20 @@ def steadier_than(rival):
     )
 
 
+def fewer_poor_than(setting):
+    """Half of one side's outlines get past 0.94, though its mean falls."""
+    spread = "(setting == '{}') * (0.05 - 0.12 * (rank % 2))"
+    return "side_cases", "experiment == 'ablation'", "dice", spread.format(4), spread.format(setting)
+
+
 SCENARIOS = {
     "LWBNA matches Unet_AB (": equal("cases", "model == 'Unet_AB'"),
     "LWBNA matches Unet (": equal("cases", "model == 'Unet'"),
     "The mid-block removes": higher("cases", "model == 'Unet_AB_128_Upsampling_Add'", "extra_contours", "1"),
+    "LWBNA marks fewer false": higher("cases", "model == 'Unet'", "extra_contours", "1"),
+    "LWBNA matches Unet_AB on vessels": equal(
+        "other_cases", "experiment == 'vessels' and model == 'Unet_AB'"
+    ),
     "Dice loss beats": lower("cases", "model == 'LWBNA_Unet, MSE'"),
     "LWBNA's area has no bias": equal("cases", LWBNA, "area"),
     "LWBNA's area tracks": ("cases", LWBNA, "area", "0.1", "rank % 2 / 3"),
@@ -129,8 +140,8 @@ SCENARIOS = {
     "LWBNA varies less between runs than DeepLab": steadier_than("DeepLabv3+"),
     "LWBNA beats DeepLabv3+": lower("side_cases", "model == 'DeepLabv3+' and stopping == 'fixed epochs'"),
     "ImageNet weights help": higher("side_cases", "model == 'DeepLabv3+, ImageNet'"),
-    "Four narrowing steps beat no": lower("side_cases", "experiment == 'ablation' and setting == '0'"),
-    "Four narrowing steps beat five": lower("side_cases", "experiment == 'ablation' and setting == '5'"),
+    "Four narrowing steps leave fewer poor outlines than no": fewer_poor_than("0"),
+    "Four narrowing steps leave fewer poor outlines than five": fewer_poor_than("5"),
     "LWBNA beats Unet on vessels": lower("other_cases", "experiment == 'vessels' and model == 'Unet'"),
     "LWBNA beats a second grader": lower(
         "other_cases", "experiment == 'vessels' and model == 'second grader'"
@@ -145,10 +156,10 @@ SCENARIOS = {
     "Swin-UNETR-24 beats": higher("cases", "model == 'Swin-UNETR-24'"),
     "PED is easier": higher("cases", "label == 'PED'"),
     "The largest quarter": higher("cases", "quartile == 4"),
-    "Specificity exceeds": higher("cases", "tn > 0", "tn", "20"),
-    "U-Net3+ needs over ten times": higher("efficiency", "model == 'U-Net3+'", "gmac", "50"),
+    "Models miss more": higher("cases", "tn > 0", "fn", "20"),
     "A cyclic learning rate": higher("schedules", "schedule == 'cyclic'"),
-    "Patches beat full": higher("cases", "input == 'patch'"),
+    "Patches beat full images, all": higher("cases", "input == 'patch'"),
+    "Patches beat full images at equal": higher("equal_cases", "input == 'patch'"),
     "U-Net is better in 2D": higher("cases", "mode == '2D'"),
     "U-Net is better in 2.5D": higher("cases", "mode == '2.5D'"),
     "SRF is easier": higher("cases", "label == 'SRF'"),
@@ -173,7 +184,15 @@ def stored_with(name, claim, agreeing, folder):
     changed = TABLES[name]()[table].reset_index(drop=True)
     changed[column] = changed[column] + changed.eval(where) * changed.eval(shifts[not agreeing])
     write_table(changed, folder / "table.csv")
-    return TABLES[name]() | {table: read_table(folder / "table.csv")}
+    return TABLES[name]() | {table: read_table(folder / "table.csv"), "histories": histories(name, table)}
+
+
+@cache
+def histories(name, table):
+    """Level learning curves for every model of a table."""
+    models = TABLES[name]()[table].reindex(columns=["experiment", "model", "setting"]).drop_duplicates()
+    epochs = models.merge(pd.DataFrame({"epoch": range(1, 9)}), how="cross")
+    return epochs.assign(seed=0, fold=0, pixels=128, validation_score=0.9)
 
 
 @pytest.mark.parametrize(("name", "claim"), EVERY_CLAIM, ids=[claim.text[:40] for _, claim in EVERY_CLAIM])
@@ -184,20 +203,52 @@ def test_a_claim_can_agree_and_can_disagree(name, claim, tmp_path):
     assert claim.judge(stored_with(name, claim, False, tmp_path), "real")["verdict"] == "disagrees"
 
 
+def claim_that(start):
+    return next((name, claim) for name, claim in EVERY_CLAIM if claim.text.startswith(start))
+
+
+def rising(rows):
+    return rows.get("epoch", 0) / 50
+
+
 @pytest.mark.parametrize(
-    ("name", "index", "changes", "verdict"),
+    ("start", "changes", "verdict", "reason"),
     [
-        ("lwbna", 0, {"dice": 0.5}, "inconclusive"),
-        ("lwbna", 4, {"unit": "px"}, "not testable"),
-        ("lwbna", 18, {"diagnosis": "diabetic"}, "not testable"),
-        ("vlfat", 0, {"low": 0.4}, "inconclusive"),
-        ("vlfat", 5, {"ordered": False}, "not testable"),
+        ("LWBNA matches Unet (", {"dice": 0.5}, "inconclusive", "Not learned"),
+        ("LWBNA matches Unet (", {"validation_score": rising}, "inconclusive", "Still improving"),
+        ("LWBNA beats DeepLab", {"pixels": 64}, "inconclusive", "handicapped"),
+        ("LWBNA's area has no bias", {"unit": "px"}, "not testable", "spacing"),
+        ("FAZ perimeter", {"diagnosis": "diabetic"}, "not testable", "glaucoma"),
+        ("VLFAT beats FE", {"low": 0.4}, "inconclusive", "chance"),
+        ("FAT beats 1DConv", {"ordered": False}, "not testable", "order"),
     ],
 )
-def test_no_verdict_without_a_model_that_learned_or_the_right_data(name, index, changes, verdict, tmp_path):
-    claim = papers()[name].claims[index]
+def test_no_verdict_without_a_fit_model_or_the_right_data(start, changes, verdict, reason, tmp_path):
+    name, claim = claim_that(start)
     tables = {key: rows.assign(**changes) for key, rows in stored_with(name, claim, True, tmp_path).items()}
-    assert claim.judge(tables, "real")["verdict"] == verdict
+    found = claim.judge(tables, "real")
+    assert found["verdict"] == verdict and reason in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "reason"), [("seed < 2 or model == 'U-Net3+'", "3 seeds a model, not 2"), ("rank < 9", "not 9")]
+)
+def test_a_verdict_needs_three_seeds_on_each_side_and_ten_groups(kept, reason, tmp_path):
+    name, claim = claim_that("U-Net3+ beats U-Net ")
+    tables = stored_with(name, claim, True, tmp_path)
+    found = claim.judge(tables | {"cases": tables["cases"].query(kept)}, "real")
+    assert found["low"] > 0 and found["verdict"] == "inconclusive" and reason in found["reason"]
+
+
+def test_the_noise_floor_is_the_widest_gap_between_seeds_and_rounding_contradicts_no_rule(tmp_path):
+    name, claim = claim_that("U-Net3+ beats U-Net ")
+    tables = stored_with(name, claim, True, tmp_path)
+    cases = tables["cases"]
+    noisy = cases.assign(dice=0.8 + 0.01 * cases.seed * (cases.model == "U-Net"))
+    assert claim.judge(tables | {"cases": noisy}, "real")["noise"] == pytest.approx(0.02)
+    slight = cases.assign(dice=0.8 + 0.00003 * (cases.model == "U-Net3+"))
+    found = claim.judge(tables | {"cases": slight}, "real")
+    assert (found["low"], found["verdict"]) == (0, "inconclusive")
 
 
 @pytest.mark.parametrize("run", stored_runs(FIGURES), ids=lambda run: run.place)

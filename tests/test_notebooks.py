@@ -22,11 +22,11 @@ TINY = {
     "lwbna": {
         **{"shrink": 16, "image_size": 32, "side_size": 32, "rnfl_size": 32, "rnfl_scans": 6, "crop": 0},
         **{"epochs": 2, "epoch_steps": 2, "side_epochs": 2, "side_steps": 2},
-        **{"repeats": 1, "training_sizes": "4", "ablation_steps": "4"},
+        **{"repeats": 1, "training_sizes": "4", "ablation_steps": "4", "seeds": 2},
     },
     "swin_unetr": {
         **{"image_size": 64, "window": 0, "folds": 2, "folds_run": 2, "epochs": 1, "epoch_steps": 1},
-        **{"batch_size": 2, "optimiser": "searched", "search_rates": "0.05"},
+        **{"batch_size": 2, "optimiser": "searched", "search_rates": "0.05", "seeds": 2},
     },
     "patches": {
         **{"size_2d": 32, "size_3d": 32, "patch": 16, "overlaps": "0.5", "denoiser": "median", "shrink": 16},
@@ -158,7 +158,7 @@ def test_the_lesion_notebook_searches_and_leaves_unlabelled_classes_unscored(tmp
     (tmp_path / "list.csv").write_text("\n".join(["Image;Mask_a;Mask_b", *rows]))
     folder = as_a_student_would("swin_unetr", tmp_path / "list.csv", tmp_path)
     cases, search = pd.read_csv(folder / "cases.csv"), pd.read_csv(folder / "search.csv")
-    assert len(cases) == 5 * 12 and (cases.label == cases.case.map(lambda i: "ba"[i % 2])).all()
+    assert len(cases) == 5 * 12 * 2 and (cases.label == cases.case.map(lambda i: "ba"[i % 2])).all()
     assert search.groupby(["model", "stage"]).chosen.sum().tolist() == [1] * 15
 
 
@@ -195,10 +195,10 @@ def test_a_users_folders_of_slices_are_classified(tmp_path):
 
 
 FEW_SCANS = {
-    "lwbna": ({"scans": 12, "rnfl_scans": 6}, 8 + 1 + 2 + 30 + 60 + 2 + 3),
-    "swin_unetr": ({"scans": 60, "phantom_coarser": 4}, 5 * 4),
-    "patches": ({"volumes": 6, "phantom_shape": (4, 32, 32), "denoiser": "none"}, 9 * (14 + 3) + 3),
-    "vlfat": ({"volumes": 72, "pretrain_volumes": 21, "phantom_coarser": 14}, 11 + 4 + 3),
+    "lwbna": ({"scans": 12, "rnfl_scans": 6}, (4 + 4 * 3) + 3 + (3 + 1) + 30 + 60 + 2 * 3 + 3),
+    "swin_unetr": ({"scans": 60, "phantom_coarser": 4, "seeds": 1}, 5 * 5),
+    "patches": ({"volumes": 6, "phantom_shape": (4, 32, 32), "denoiser": "none", "seeds": 1}, 9 * 19 + 3),
+    "vlfat": ({"volumes": 72, "pretrain_volumes": 21, "phantom_coarser": 14}, 9 * 3 + 2 * 5 + 3),
 }
 
 

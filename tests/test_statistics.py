@@ -10,7 +10,8 @@ from statsmodels.formula.api import ols
 
 from octlib.analysis.agreement import agreement
 from octlib.analysis.claims import Above, Below, Within, verdict_on
-from octlib.analysis.intervals import Interval, difference_interval, mean_interval
+from octlib.analysis.intervals import contrast_interval, difference_interval, interval_table, mean_interval
+from octlib.analysis.jackknife import Interval
 from octlib.analysis.overlap import counts, dice, jaccard
 from octlib.errors import OctlibError
 from octlib.papers.lwbna.claims import spread_ratio
@@ -46,7 +47,7 @@ def test_the_interval_of_a_mean_is_students_and_copies_do_not_narrow_it():
     cases = pd.DataFrame({"group": range(200), "x": np.random.default_rng(0).normal(5, 2, 200)})
     found = mean_interval(cases, "x")
     assert (found.low, found.high) == pytest.approx(
-        tuple(stats.ttest_1samp(cases.x, 0).confidence_interval()), abs=0.03
+        tuple(stats.ttest_1samp(cases.x, 0).confidence_interval())
     )
     assert vars(mean_interval(pd.concat([cases] * 5), "x")) == pytest.approx(vars(found))
 
@@ -54,7 +55,32 @@ def test_the_interval_of_a_mean_is_students_and_copies_do_not_narrow_it():
 def test_seeds_that_disagree_widen_the_interval():
     cases = pd.DataFrame([{"group": g, "seed": s, "x": s} for g in range(50) for s in range(4)])
     found = mean_interval(cases, "x")
-    assert found.low < 0.8 and found.high > 2.2
+    students = stats.ttest_1samp(range(4), 0).confidence_interval()
+    assert (found.low, found.high, found.seeds) == pytest.approx((*students, 4))
+
+
+def test_two_models_seeds_give_welchs_interval_and_one_models_seeds_pair_up():
+    means = {"a": [1.0, 2, 4], "b": [0.0, 0.5, 0.6, 3]}
+    rows = [(model, seed, g, x) for model in means for seed, x in enumerate(means[model]) for g in range(12)]
+    cases = pd.DataFrame(rows, columns=["model", "seed", "group", "x"])
+    first, second = (cases[cases.model == model] for model in means)
+    found = contrast_interval(first, second, "x")
+    welchs = stats.ttest_ind(*means.values(), equal_var=False).confidence_interval()
+    assert (found.low, found.high, found.seeds) == pytest.approx((*welchs, 3))
+    within = contrast_interval(first.assign(x=first.x + 1), first, "x")
+    assert (within.low, within.high) == pytest.approx((1, 1))
+    untrained = contrast_interval(first, second[second.seed == 0].assign(seed=np.nan), "x")
+    assert untrained.seeds == 3
+
+
+@given(st.integers(0, 1000))
+def test_an_interval_depends_on_no_order_and_counts_a_case_once(seed):
+    random = np.random.default_rng(seed)
+    cases = pd.DataFrame([{"case": c, "group": c // 2, "seed": s} for c in range(20) for s in range(3)])
+    cases = cases.assign(model="m", dice=random.random(60))
+    table = interval_table(cases, ["model"])
+    pd.testing.assert_frame_equal(table, interval_table(cases.sample(frac=1, random_state=seed), ["model"]))
+    assert table[["n", "seeds", "count"]].to_numpy().tolist() == [[10, 3, 20]]
 
 
 def test_differences_pair_by_case_not_by_position():
@@ -68,7 +94,8 @@ def test_spread_ratio():
     shaky = rows.assign(dice=rows.group + 4 * rows.seed)
     found = spread_ratio(steady, shaky)
     assert found.estimate == pytest.approx(0.25) and found.low < 0.25 < found.high < 1
-    assert np.isnan(spread_ratio(steady[rows.seed < 3], shaky).low)
+    assert found.high == pytest.approx(0.25 * np.sqrt(stats.f.ppf(0.975, 9, 9)))
+    assert np.isnan(spread_ratio(steady[rows.seed < 1], shaky).low)
 
 
 def test_agreement_against_independent_fits():
@@ -107,7 +134,7 @@ def test_agreement_against_independent_fits():
     ],
 )
 def test_verdicts(rule, low, high, verdict):
-    assert verdict_on(Interval((low + high) / 2, low, high, 10), rule(1)) == verdict
+    assert verdict_on(Interval((low + high) / 2, low, high, 10), rule(1))[0] == verdict
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from octlib.prepare import bm3d
 from octlib.prepare.augment import Augmentation
 from octlib.training.grid import train_grid
 from octlib.training.job import Job
-from octlib.training.lone_volume import convolve_by_planes
+from octlib.training.small_inputs import suit_small_inputs
 
 
 def ball(slices):
@@ -125,14 +125,15 @@ def test_a_3d_patch_model_learns_and_opens_with_its_layout(tmp_path):
     assert 2 * (mask & scan.mask).sum() / (mask.sum() + scan.mask.sum()) > 0.7
 
 
-def test_convolving_a_lone_volume_by_planes_gives_the_same_outputs_and_gradients():
+@pytest.mark.parametrize("shape", [(1, 1, 5, 12, 9), (2, 1, 8, 12)])
+def test_the_routes_for_small_inputs_give_the_same_outputs_and_gradients(shape):
     found = []
-    for change in (lambda network: None, convolve_by_planes):
+    for change in (lambda network: None, suit_small_inputs):
         torch.manual_seed(0)
-        network = UNet([3, 4], 5, outputs=2, dims=3).double()
+        network = UNet([3, 4], 30, outputs=2, dims=len(shape) - 2).double()
         change(network)
-        output = network(torch.randn(1, 1, 5, 12, 9).double())
+        output = network(torch.randn(shape).double())
         output.square().mean().backward()
         found.append([output, *(weight.grad for weight in network.parameters())])
-    assert type(network.head) is not torch.nn.Conv3d
+    assert type(network.head) not in (torch.nn.Conv2d, torch.nn.Conv3d)
     torch.testing.assert_close(*found)

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from octlib.analysis.columns import require
-from octlib.analysis.intervals import NO_ESTIMATE, Interval, percentiles, resampling_weights, weighted_mean
+from octlib.analysis.intervals import weighted_mean
+from octlib.analysis.jackknife import NO_ESTIMATE, Interval, Jackknife
 
 STATISTICS = ("bias", "lower_limit", "upper_limit", "proportional_bias", "r", "icc")
 
 
 def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
-    """Statistics of the columns `first` and `second`, each with an interval that resamples `group`.
+    """Statistics of the columns `first` and `second`, each with its interval. It also needs `group`.
 
     bias: the mean of first - second. The limits of agreement, bias -+ 1.96 sample SDs, hold 95% of single
     differences; they are not the bias's interval. proportional_bias: the slope of the difference on the
@@ -20,7 +21,8 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
     n = len(pairs)
     if n < 3:
         return dict.fromkeys(STATISTICS, NO_ESTIMATE)
-    weights = resampling_weights(pairs)
+    samples = Jackknife(pairs)
+    weights = samples.weights
     first = pairs["first"].to_numpy(float)
     second = pairs["second"].to_numpy(float)
     difference = first - second
@@ -41,7 +43,7 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
     between_methods = n * bias**2 / 2
     error = variance / 2
     with np.errstate(divide="ignore", invalid="ignore"):
-        draws = (
+        values = (
             bias,
             bias - 1.96 * np.sqrt(variance),
             bias + 1.96 * np.sqrt(variance),
@@ -49,10 +51,8 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
             covariance(first, second) / np.sqrt(covariance(first, first) * covariance(second, second)),
             (between_cases - error) / (between_cases + error + 2 * (between_methods - error) / n),
         )
-    return {
-        name: percentiles(draw, pairs["group"].nunique())
-        for name, draw in zip(STATISTICS, draws, strict=True)
-    }
+    found = dict(zip(STATISTICS, map(samples.interval, values), strict=True))
+    return found | {name: found[name].clipped(-1, 1) for name in ("r", "icc")}
 
 
 def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -69,6 +69,6 @@ def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def against_reference(cases: pd.DataFrame, column: str) -> pd.DataFrame:
     """Each row's `column` as `first`, its `manual_<column>` as `second`, and their `difference`."""
     require(cases, "case", "group", column, f"manual_{column}")
-    pairs = cases.filter(["model", "case", "group", "label", "unit"])
+    pairs = cases.filter(["model", "seed", "case", "group", "label", "unit"])
     pairs = pairs.assign(first=cases[column], second=cases[f"manual_{column}"])
     return pairs.assign(difference=pairs["first"] - pairs["second"])

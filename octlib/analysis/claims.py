@@ -1,14 +1,20 @@
 """A paper's claims as data: which rows, which measure, which rule, which figure."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from octlib.analysis.columns import require
-from octlib.analysis.intervals import NO_ESTIMATE, Interval
+from octlib.analysis.jackknife import NO_ESTIMATE, Interval
+
+LEAST_SEEDS = 3
+LEAST_GROUPS = 10
+MOST_LATE_GAIN = 0.02
+DIGITS = 4
 
 
 class Tables(Protocol):
@@ -75,16 +81,34 @@ class Within(Rule):
         return -self.margin, self.margin
 
 
+Gate = Callable[[Tables, Sequence[pd.DataFrame]], str]
+"""From a run's tables and a claim's sides, why the models are unfit for a verdict; empty if they are fit."""
+
+
 @dataclass(frozen=True)
 class DiceAtLeast:
-    """A test that the models have learned: each one's mean Dice, in the compared rows or `among` others."""
+    """A `Gate` on each model's mean Dice, in the compared rows or `among` others."""
 
     least: float
     among: Rows | None = None
 
-    def __call__(self, tables: Tables, sides: Sequence[pd.DataFrame]) -> bool:
+    def __call__(self, tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
         parts = [self.among.of(tables)] if self.among else sides
-        return all((rows.groupby("model").dice.mean() >= self.least).all() for rows in parts)
+        means = pd.concat(rows.groupby("model").dice.mean() for rows in parts)
+        poor = ", ".join(means.index[means < self.least].unique())
+        return poor and f"Not learned (Dice under {self.least:g}): {poor}."
+
+
+def converged(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
+    """A `Gate`: from the third quarter of its epochs to the last, no model gains over `MOST_LATE_GAIN`."""
+    compared = pd.concat(sides).filter(["experiment", "model", "setting"]).drop_duplicates()
+    trainings = ["experiment", "model", "setting", "seed", "fold"]
+    epochs = tables["histories"].merge(compared).reset_index(drop=True)
+    quarter = np.ceil(4 * epochs.epoch / epochs.groupby(trainings, dropna=False).epoch.transform("max"))
+    third, last = (epochs[quarter == n].groupby("model").validation_score.mean() for n in (3, 4))
+    gains = (last - third).dropna()
+    rising = ", ".join(gains.index[gains > MOST_LATE_GAIN])
+    return rising and f"Still improving when training ended: {rising}."
 
 
 @dataclass(frozen=True)
@@ -95,7 +119,8 @@ class Claim:
         measure: gives the estimate, from the `first` rows and, in a comparison, the `second`.
         figure: the plot that shows the evidence.
         paper: the paper's own figure for the estimate, where it gives one.
-        learned: whether the models are good enough for a verdict.
+        paper_on: the same, for data sets on which the paper gives another.
+        needs: what a run lacks if it has none of those rows.
     """
 
     text: str
@@ -105,32 +130,64 @@ class Claim:
     figure: str
     second: Rows | None = None
     paper: float = math.nan
-    learned: Callable[[Tables, Sequence[pd.DataFrame]], bool] | None = None
+    paper_on: Mapping[str, float] = field(default_factory=dict)
+    needs: str = "an experiment that this run leaves out"
+    gates: Sequence[Gate] = ()
 
-    def stated(self) -> dict[str, Any]:
+    def stated(self, data: str) -> dict[str, Any]:
         rule = type(self.rule).__name__.lower()
-        return {"claim": self.text, "rule": rule, "margin": self.rule.margin, "paper": self.paper}
+        paper = self.paper_on.get(data, self.paper)
+        return {"claim": self.text, "rule": rule, "margin": self.rule.margin, "paper": paper}
 
     def judge(self, tables: Tables, data: str, synthetic: Collection[str] = ()) -> dict[str, Any]:
         """A row of `claims.csv`. `data` is the run's data set, and `synthetic` names the phantoms."""
         sides = [rows.of(tables) for rows in (self.first, self.second) if rows]
         if "data" in sides[0] and len(sides[0]):
             data = sides[0].data.iloc[0]
-        found = NO_ESTIMATE if any(rows.empty for rows in sides) else self.measure(*sides)
+        found = NO_ESTIMATE if any(rows.empty for rows in sides) else _as_printed(self.measure(*sides))
         if found.n == 0:
-            verdict = "not testable"
+            verdict, reason = "not testable", f"It needs {self.needs}."
         elif data in synthetic:
-            verdict = "illustration"
-        elif self.learned and not self.learned(tables, sides):
-            verdict = "inconclusive"
+            verdict, reason = "illustration", "The scans are synthetic."
+        elif doubts := [*_too_few(found), *filter(None, (gate(tables, sides) for gate in self.gates))]:
+            verdict, reason = "inconclusive", " ".join(doubts)
         else:
-            verdict = verdict_on(found, self.rule)
-        return {"claim": self.text, "data": data} | self.stated() | vars(found) | {"verdict": verdict}
+            verdict, reason = verdict_on(found, self.rule)
+        judged = {"noise": self._noise(sides) if found.n else math.nan, "verdict": verdict, "reason": reason}
+        return {"claim": self.text, "data": data} | self.stated(data) | vars(found) | judged
+
+    def _noise(self, sides: Sequence[pd.DataFrame]) -> float:
+        """The largest difference that the measure finds between two seeds of one side."""
+        ranges = []
+        for rows in sides:
+            seeds = [own for _, own in rows.groupby("seed")] if "seed" in rows else []
+            if len(seeds) > 1:
+                against = seeds[:1] if self.second else []
+                ranges.append(np.ptp([self.measure(own, *against).estimate for own in seeds]))
+        return float(max(ranges, default=math.nan))
 
 
-def verdict_on(found: Interval, rule: Rule) -> str:
-    """A rerun agrees if its whole interval meets the rule, and disagrees if none of it does."""
+def _as_printed(found: Interval) -> Interval:
+    """Widened to `DIGITS` decimals, so that the verdict follows from the ends that a reader sees."""
+    low, high = np.round(np.array([found.low, found.high]) * 10**DIGITS, 6)
+    return replace(found, low=np.floor(low) / 10**DIGITS, high=np.ceil(high) / 10**DIGITS)
+
+
+def _too_few(found: Interval) -> Iterator[str]:
+    if found.seeds < LEAST_SEEDS:
+        yield f"A verdict needs {LEAST_SEEDS} seeds a model, not {found.seeds}."
+    if found.n < LEAST_GROUPS:
+        yield f"A verdict needs {LEAST_GROUPS} groups, not {found.n}."
+
+
+def verdict_on(found: Interval, rule: Rule) -> tuple[str, str]:
+    """A rerun agrees if its whole interval meets the rule, and disagrees if none of it does; and why."""
     floor, ceiling = rule.bounds()
     if floor < found.low and found.high < ceiling:
-        return "agrees"
-    return "disagrees" if found.high < floor or found.low > ceiling else "inconclusive"
+        return "agrees", ""
+    if found.high < floor or found.low > ceiling:
+        return "disagrees", "None of the interval meets the rule."
+    reach = (found.high - found.low) / 2
+    if math.isnan(reach):
+        return "inconclusive", "These rows give no interval."
+    return "inconclusive", f"An estimate would have to lie about {reach:.2g} from the margin to decide it."

@@ -17,3 +17,9 @@ def wide(rows: pd.DataFrame, index: str, columns: str, shown: pd.Series) -> pd.D
     """The texts `shown`, with a row for each level of `index` and a column for each level of `columns`."""
     table = rows.assign(shown=shown).pivot_table("shown", index, columns, "first", sort=False)
     return table.rename_axis(columns=None).fillna("")
+
+
+def counted(rows: pd.DataFrame) -> str:
+    """As in "n=181", or "n=181 x 3 seeds" where each case has a row for each seed."""
+    seeds = max(1, rows.seed.nunique()) if "seed" in rows else 1
+    return f"n={round(len(rows) / seeds)}" + (f" x {seeds} seeds" if seeds > 1 else "")

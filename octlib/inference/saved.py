@@ -21,7 +21,11 @@ from octlib.inference.predictor import Predictor
 from octlib.inference.segmenter import Segmenter
 
 FORMAT = 2
-_SHARED_NETWORKS = {"UNet": "octlib.models.unet:UNet", "DeepLabV3Plus": "octlib.models.deeplab:DeepLabV3Plus"}
+_SHARED_NETWORKS = {
+    "UNet": "octlib.models.unet:UNet",
+    "ResNetUNet": "octlib.models.resnet_unet:ResNetUNet",
+    "DeepLabV3Plus": "octlib.models.deeplab:DeepLabV3Plus",
+}
 _SHARED_PREPROCESSING = {"Resize": "octlib.prepare.view:Resize"}
 _GRAPH = "network.onnx"
 
@@ -104,7 +108,7 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
             raise OctlibError(
                 f"{folder} holds a network defined outside octlib. Pass an instance as `network`."
             )
-        options = {name: description[name] for name in _options(kind)}
+        options = {name: description[name] for name in _options(kind) if name in description}
         return kind(network, prepare(), tuple(description["classes"]), **options)
     except (
         OSError,

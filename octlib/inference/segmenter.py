@@ -49,6 +49,11 @@ class Segmenter(Predictor):
         """Of one input of the network."""
         return 1, self.preprocessing.size, self.preprocessing.size
 
+    def logits(self, images: torch.Tensor) -> torch.Tensor:
+        """Of a batch of prepared images."""
+        logits: torch.Tensor = self.fast(images)
+        return logits
+
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, (1 + classes, [slices,] rows, columns) on its own pixels, background first."""
         return self._each(scans, lambda odds: softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0))
@@ -82,6 +87,6 @@ class Segmenter(Predictor):
             while views := list(islice(alike, BATCH)):
                 images = torch.from_numpy(np.stack([view.image for view in views])[:, None])
                 with torch.no_grad():
-                    logits = with_background(self.fast(images.to(device))).cpu().numpy()
+                    logits = with_background(self.logits(images.to(device))).cpu().numpy()
                 for view, planes in zip(views, logits[:, 1:] - logits[:, :1], strict=True):
                     yield [view.to_scan(plane, outside=_NEVER) for plane in planes]

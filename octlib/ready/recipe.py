@@ -8,7 +8,7 @@ import pandas as pd
 import typer
 from torch import Tensor, nn
 
-from octlib.analysis.intervals import interval_table
+from octlib.analysis.intervals import mean_interval
 from octlib.analysis.morphometry import RegionMeasures
 from octlib.data.load import load_named
 from octlib.data.splits import Split, holdout
@@ -94,7 +94,8 @@ def score(weights: Path = WEIGHTS, test: bool = False, table: Path | None = None
         write_table(cases, table)
     cases = cases.assign(area_bias=cases.area - cases.manual_area)
     for column in ("dice", "area_bias"):
-        print(column, interval_table(cases, ["data"], column).to_string(index=False), sep="\n")
+        for name, rows in cases.groupby("data", sort=False):
+            print(column, name, mean_interval(rows, column))
 
 
 if __name__ == "__main__":

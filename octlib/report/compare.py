@@ -6,7 +6,7 @@ from octlib.analysis.text import with_interval
 from octlib.workflow.stored_runs import StoredRun
 
 _NUMBERED_KEYS = ("seed", "wanted", "up_to")
-_NOT_KEYS = ("profile", "verdict", "rule")
+_NOT_KEYS = ("profile", "verdict", "reason", "rule")
 
 
 def counterpart(run: StoredRun, references: list[StoredRun]) -> StoredRun | None:

@@ -15,8 +15,8 @@ from octlib.errors import DivergedError
 from octlib.inference.device import place, training_precision
 from octlib.training.checkpoint import State, snapshot
 from octlib.training.examples import Examples, resident
-from octlib.training.lone_volume import convolve_by_planes
 from octlib.training.recipe import Recipe
+from octlib.training.small_inputs import suit_small_inputs
 from octlib.training.step import logits_of, training_step
 from octlib.training.tally import Tally
 
@@ -35,7 +35,7 @@ def fit(
 
     Each epoch seeds its own random numbers, so a resumed training ends where an unbroken one does.
     """
-    convolve_by_planes(place(network, device))
+    suit_small_inputs(place(network, device))
     scaler = torch.amp.GradScaler(device.type, enabled=training_precision(device) == torch.float16)
     state = State(network, recipe.build_optimiser(network.parameters()), scaler)
     if checkpoint and checkpoint.exists():
@@ -109,7 +109,7 @@ def _watch(state: State, recipe: Recipe) -> None:
     column = f"validation_{recipe.monitor}"
     epoch = len(state.history)
     if (
-        not state.best
+        not (state.best and recipe.monitor)
         or sign * state.history[-1][column] < sign * state.history[state.best_epoch - 1][column]
     ):
         state.best = snapshot(state.network.state_dict())

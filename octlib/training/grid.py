@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -55,8 +55,18 @@ class Grid:
         rows = []
         for model in self:
             marks = {name: model.record[name] for name in ("best_epoch", "stop_epoch")}
+            marks["pixels"] = model.job.data.preprocessing.size
             rows += [model.job.keys() | epoch | marks for epoch in model.record["history"]]
         return pd.DataFrame(rows).astype({"stop_epoch": float})
+
+
+def reseeded(jobs: Sequence[Job], seeds: int) -> list[Job]:
+    """The jobs, then again with each of the next seeds, to that many trainings of each."""
+    return [
+        replace(job, recipe=replace(job.recipe, seed=job.recipe.seed + repeat))
+        for repeat in range(seeds)
+        for job in jobs
+    ]
 
 
 def plan(jobs: Iterable[Job]) -> pd.DataFrame:

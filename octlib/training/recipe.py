@@ -27,7 +27,8 @@ class Recipe:
             of `rate` to `rate` and back every `cycle` epochs, while momentum falls and climbs (Smith 2018).
             "decay" falls exponentially to a tenth.
         momentum: SGD's lowest and highest momentum. Outside a cyclic schedule it stays at their mean.
-        monitor: what picks the best epoch: the validation loss, or the validation score.
+        betas, epsilon: Adam's decay rates of the gradient and of its square, and its guard against zero.
+        monitor: what picks the best epoch: the validation loss, or the validation score. None picks the last.
         patience: early stopping triggers after this many epochs without a better one.
         train_on: go on after early stopping triggers, so that one training yields both stopping rules.
     """
@@ -41,8 +42,10 @@ class Recipe:
     schedule: Literal["constant", "cosine", "cyclic", "decay"] = "constant"
     cycle: int = 4
     momentum: tuple[float, float] = (0.9, 0.9)
+    betas: tuple[float, float] = (0.9, 0.999)
+    epsilon: float = 1e-8
     weight_decay: float = 0
-    monitor: Literal["loss", "score"] = "loss"
+    monitor: Literal["loss", "score"] | None = "loss"
     patience: int | None = None
     train_on: bool = False
     augmentation: Augment = field(default_factory=Augmentation)
@@ -68,4 +71,4 @@ class Recipe:
                 parameters, self.rate, self.momentum[1], weight_decay=self.weight_decay, fused=True
             )
         kind = torch.optim.AdamW if self.optimiser == "adamw" else torch.optim.Adam
-        return kind(parameters, self.rate, weight_decay=self.weight_decay, fused=True)
+        return kind(parameters, self.rate, self.betas, self.epsilon, self.weight_decay, fused=True)

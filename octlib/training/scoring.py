@@ -34,7 +34,7 @@ def _rows(
     measures: Measures | None,
     keys: dict[str, Any],
 ) -> pd.DataFrame:
-    keys = {"experiment": "", "data": data.name, "model": "", "seed": 0, "fold": 0} | keys
+    keys = {"experiment": "", "data": data.name, "model": "", "seed": math.nan, "fold": 0} | keys
     setting = keys.pop("setting", "")
     rows = []
     for case, scan, mask in zip(data, scans, masks, strict=True):

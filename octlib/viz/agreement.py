@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from octlib.analysis.columns import require
+from octlib.analysis.text import counted
 from octlib.viz.palette import BLACK, BLUE, GREY, ORANGE, Colours, colour
 from octlib.viz.style import panels
 
@@ -43,7 +44,7 @@ def agreement_panels(pairs: pd.DataFrame, statistics: pd.DataFrame, quantity: st
                 ms=4,
                 mew=0,
                 color=paint,
-                label=f"{images}: n={len(part)}, r={r:.3f}",
+                label=f"{images}: {counted(part)}, r={r:.3f}",
             )
             draw_bland_altman(differences, part, found, paint, f"{images}: ")
         middle = both["second"].mean()
@@ -73,7 +74,7 @@ def bland_altman_grid(
         draw_bland_altman(one, part, found, colour(model, colours), "")
         bias = found.set_index("statistic").estimate["bias"]
         shown = f"{bias:+.0f}" if abs(bias) >= 100 else f"{bias:+.3g}"
-        one.set(title=f"{model}, {label}\nn={len(part)}, bias {shown}", xlabel=f"mean {quantity}")
+        one.set(title=f"{model}, {label}\n{counted(part)}, bias {shown}", xlabel=f"mean {quantity}")
     for one in axes[:, 0]:
         one.set_ylabel("model minus reference")
     return figure

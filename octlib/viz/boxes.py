@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from octlib.analysis.columns import require
+from octlib.analysis.text import counted
 from octlib.viz.palette import BLACK, Colours, palette
 from octlib.viz.style import panel_for_each
 
@@ -24,8 +25,8 @@ def boxes(
 
     require(cases, "dice", "model", row)
     cases = cases.dropna(subset="dice").assign(title=cases[panel] if panel else "").reset_index(drop=True)
-    count = cases.groupby(["title", row]).dice.transform("size")
-    cases["shown"] = cases[row] + " (n=" + count.astype(str) + ")"
+    for _, alike in cases.groupby(["title", row]):
+        cases.loc[alike.index, "shown"] = alike[row] + f" ({counted(alike)})"
     height = 0.9 + 0.3 * cases.groupby("title").shown.nunique().max()
     figure, parts = panel_for_each(cases, "title", 5.5 if panel else 7.5, height, across=2, sharex=share_x)
     for axes, part in parts:

@@ -194,7 +194,7 @@ class Run:
 
     def claims(self) -> pd.DataFrame:
         """The paper's claims and their rules."""
-        return pd.DataFrame([claim.stated() for claim in self.paper.claims])
+        return pd.DataFrame([claim.stated(data_name(self.data)) for claim in self.paper.claims])
 
     def verdicts(self) -> pd.DataFrame:
         """Judge every claim on the stored tables, and store that as `claims.csv`."""

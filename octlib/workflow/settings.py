@@ -33,6 +33,8 @@ Listed = BeforeValidator(_split)
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 CountOrOff = Annotated[int, Field(ge=0, le=1_000_000)]
 Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Seeds = Annotated[int, Field(ge=1, le=100)]
+Betas = Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]], Listed]
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from octlib.files import atomic
 
-TEXT = ("case", "group", "data", "model", "label", "setting", "vendor", "diagnosis", "file", "flag")
+TEXT = ("case", "group", "data", "model", "label", "setting", "vendor", "diagnosis", "file", "flag", "reason")
 _FORMULA = r"^(?=[=+\-@\t\r'])"
 
 
@@ -17,6 +17,8 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
     safe = table.replace(dict.fromkeys(_text_columns(table), _FORMULA), "'", regex=True)
     safe = safe.rename(columns=lambda name: re.sub(_FORMULA, "'", str(name)))
+    if "seed" in safe:  # empty where nothing was trained, which must not make the others floats
+        safe = safe.astype({"seed": "Int64"})
     as_csv = partial(safe.to_csv, index=False, float_format="%.6g", lineterminator="\n")
     text = as_csv()
     if "\r" in text:  # the csv module would leave it unquoted, and so end the row there

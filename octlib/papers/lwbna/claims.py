@@ -1,28 +1,36 @@
 """What the paper claims, and how each claim is tested."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtri
 
 from octlib.analysis.agreement import against_reference, agreement
-from octlib.analysis.claims import Above, Below, Claim, DiceAtLeast, Rows, Within
+from octlib.analysis.claims import (
+    Above,
+    Below,
+    Claim,
+    DiceAtLeast,
+    Rows,
+    Tables,
+    Within,
+    converged,
+)
 from octlib.analysis.intervals import (
-    NO_ESTIMATE,
-    Interval,
     difference_interval,
-    paired,
-    percentiles,
-    resampling_weights,
+    score_difference,
+    score_interval,
     weighted_mean,
 )
-from octlib.analysis.roc import auc, auc_difference
-from octlib.papers.lwbna.names import DEEPLAB, LONG, LWBNA, MSE, NO_MIDBLOCK
+from octlib.analysis.jackknife import NO_ESTIMATE, Interval, Jackknife
+from octlib.analysis.roc import auc
+from octlib.papers.lwbna.names import DEEPLAB, LWBNA, MSE, NO_MIDBLOCK
 
-
-def best_trained(model: pd.Series) -> pd.Series:
-    """The long training of LWBNA, if the run has one."""
-    return model == (LONG if (model == LONG).any() else LWBNA)
+POOR_DICE = 0.94
+LEAST_DEEPLAB_PIXELS = 128
 
 
 def largest_over_fifty(setting: pd.Series) -> pd.Series:
@@ -46,46 +54,55 @@ def area_error_difference(first: pd.DataFrame, second: pd.DataFrame) -> Interval
     return difference_interval(with_error(first), with_error(second), "error")
 
 
+def poor_share_difference(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
+    def with_poor(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(poor=rows.dice <= POOR_DICE).dropna(subset="dice")
+
+    return difference_interval(with_poor(first), with_poor(second), "poor")
+
+
 def spread_ratio(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
     """The SD over seeds of the mean Dice, first over second.
 
-    Each resample of the groups also redraws each model's seeds. Under 4 seeds there
-    is no interval, as so few runs say next to nothing about a spread.
+    On a log scale, the reach of the F interval for so few seeds is added in squares
+    to that of the jackknife over groups.
     """
-    pairs = paired(first, second)
-    seeds = np.unique(pairs.seed)
-    if len(seeds) < 2:
-        return NO_ESTIMATE
-    weights = resampling_weights(pairs[["group"]])
-    random = np.random.default_rng(1)
+    both = pd.concat([first, second])
+    samples = Jackknife(both[["group"]])
+    seeds = min(first.seed.nunique(), second.seed.nunique())
+    if seeds < 2:
+        return replace(NO_ESTIMATE, n=samples.groups, seeds=seeds)
     spreads = []
-    for side in ("first", "second"):
-        of_seed = (pairs[side].where(pairs.seed == seed) for seed in seeds)
-        means = np.column_stack([weighted_mean(weights, dice) for dice in of_seed])
-        redrawn = random.integers(len(seeds), size=means[1:].shape)
-        means[1:] = np.take_along_axis(means[1:], redrawn, axis=1)
-        spreads.append(means.std(axis=1))
+    for rows, weights in zip(
+        (first, second), np.hsplit(samples.weights, [len(first)]), strict=True
+    ):
+        of_seed = (rows.dice.where(rows.seed == seed) for seed in rows.seed.unique())
+        means = [weighted_mean(weights, dice) for dice in of_seed]
+        spreads.append(np.std(means, axis=0, ddof=1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        draws = np.minimum(spreads[0] / spreads[1], 1e6)
-    return percentiles(draws if len(seeds) >= 4 else draws[:1], pairs.group.nunique())
+        log = samples.interval(np.log(spreads[0] / spreads[1]))
+    by_seeds = np.log(fdtri(seeds - 1, seeds - 1, 0.975)) / 2
+    reach = np.hypot(log.high - log.estimate, by_seeds)
+    estimate, low, high = np.exp(log.estimate + np.array([0, -reach, reach]))
+    return Interval(estimate, low, high, samples.groups, seeds)
 
 
-def area_under_roc(scores: pd.DataFrame) -> Interval:
-    return auc(scores.truth, scores.score, scores.group)
-
-
-def auc_gain(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    pairs = first.merge(second[["case", "score"]], on="case", suffixes=("", "_other"))
-    return auc_difference(pairs.truth, pairs.score, pairs.score_other, pairs.group)[0]
+def deeplab_sees_enough(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
+    """A `Gate`. DeepLabv3+ predicts at a quarter of its input's side."""
+    trainings = Rows("histories", experiment=tuple(sides[0].experiment)).of(tables)
+    if trainings.reindex(columns=["pixels"]).pixels.min() >= LEAST_DEEPLAB_PIXELS:
+        return ""
+    return f"DeepLabv3+ is handicapped under {LEAST_DEEPLAB_PIXELS} pixels."
 
 
 last_epoch = partial(Rows, "side_cases", stopping="fixed epochs")
 early_stopped = partial(Rows, "side_cases", stopping="early stopping")
 perimeters = partial(Rows, "roc_scores", measure="perimeter", diagnosis=on_glaucoma)
 
-FAZ_LEARNED = DiceAtLeast(0.8)
-THIN_LEARNED = DiceAtLeast(0.5)
-LWBNA_LEARNED = DiceAtLeast(0.8, among=Rows(model=LWBNA))
+FAZ_LEARNED = DiceAtLeast(0.8), converged
+THIN_LEARNED = DiceAtLeast(0.5), converged
+LWBNA_LEARNED = DiceAtLeast(0.8, among=Rows(model=LWBNA)), converged
+DEEPLAB_LEARNED = *FAZ_LEARNED, deeplab_sees_enough
 
 CLAIMS = (
     Claim(
@@ -96,7 +113,7 @@ CLAIMS = (
         rule=Within(0.01),
         paper=-0.0006,
         figure="dice-by-model",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "LWBNA matches Unet (Dice difference)",
@@ -106,7 +123,7 @@ CLAIMS = (
         rule=Within(0.01),
         paper=-0.0003,
         figure="dice-by-model",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "The mid-block removes false regions (extra contours an image)",
@@ -116,7 +133,17 @@ CLAIMS = (
         rule=Below(0),
         paper=-0.110,
         figure="sample-hardest",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
+    ),
+    Claim(
+        "LWBNA marks fewer false regions than Unet (extra contours an image)",
+        measure=partial(difference_interval, column="extra_contours"),
+        first=Rows(model=LWBNA),
+        second=Rows(model="Unet"),
+        rule=Below(0),
+        paper=-0.152,
+        figure="sample-hardest",
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "Dice loss beats mean squared error (Dice difference)",
@@ -125,34 +152,36 @@ CLAIMS = (
         second=Rows(model=MSE),
         rule=Above(0),
         figure="dice-by-model",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "LWBNA's area has no bias on clear images (mm2)",
         measure=partial(area_agreement, "bias"),
-        first=Rows(model=best_trained, clear=True, unit="mm"),
+        first=Rows(model=LWBNA, clear=True, unit="mm"),
         rule=Within(0.01),
         paper=-0.00185,
         figure="agreement",
-        learned=LWBNA_LEARNED,
+        needs="a pixel spacing",
+        gates=LWBNA_LEARNED,
     ),
     Claim(
         "LWBNA's area tracks the manual one on clear images (r)",
         measure=partial(area_agreement, "r"),
-        first=Rows(model=best_trained, clear=True),
+        first=Rows(model=LWBNA, clear=True),
         rule=Above(0.99),
         paper=0.9969,
         figure="agreement",
-        learned=LWBNA_LEARNED,
+        gates=LWBNA_LEARNED,
     ),
     Claim(
         "LWBNA's area is nearer the manual one than a threshold's (mm2)",
         measure=area_error_difference,
-        first=Rows(model=best_trained, unit="mm"),
+        first=Rows(model=LWBNA, unit="mm"),
         second=Rows(model="threshold"),
         rule=Below(0),
         figure="agreement",
-        learned=LWBNA_LEARNED,
+        needs="a pixel spacing",
+        gates=LWBNA_LEARNED,
     ),
     Claim(
         "LWBNA and Unet_AB measure the same area (mm2)",
@@ -162,7 +191,8 @@ CLAIMS = (
         rule=Within(0.01),
         paper=0.00083,
         figure="agreement",
-        learned=FAZ_LEARNED,
+        needs="a pixel spacing",
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "Fifty images train as well as the most (Dice difference)",
@@ -171,7 +201,7 @@ CLAIMS = (
         second=last_epoch(experiment="size", model=LWBNA, setting=largest_over_fifty),
         rule=Within(0.01),
         figure="training-size",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "LWBNA varies less between runs than Unet (ratio of SDs)",
@@ -180,7 +210,7 @@ CLAIMS = (
         second=early_stopped(experiment="repeats", model="Unet"),
         rule=Below(1),
         figure="repeats",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "LWBNA varies less between runs than DeepLabv3+ (ratio of SDs)",
@@ -189,7 +219,7 @@ CLAIMS = (
         second=early_stopped(experiment="repeats", model=DEEPLAB),
         rule=Below(1),
         figure="repeats",
-        learned=FAZ_LEARNED,
+        gates=DEEPLAB_LEARNED,
     ),
     Claim(
         "LWBNA beats DeepLabv3+ over repeated runs (Dice difference)",
@@ -198,7 +228,7 @@ CLAIMS = (
         second=last_epoch(experiment="repeats", model=DEEPLAB),
         rule=Above(0),
         figure="repeats",
-        learned=FAZ_LEARNED,
+        gates=DEEPLAB_LEARNED,
     ),
     Claim(
         "ImageNet weights help DeepLabv3+ (Dice difference)",
@@ -207,25 +237,27 @@ CLAIMS = (
         second=last_epoch(model=f"{DEEPLAB}, scratch"),
         rule=Above(0),
         figure="learning-curves",
-        learned=FAZ_LEARNED,
+        gates=DEEPLAB_LEARNED,
     ),
     Claim(
-        "Four narrowing steps beat no mid-block (Dice difference)",
-        measure=difference_interval,
+        "Four narrowing steps leave fewer poor outlines than no mid-block "
+        "(share at Dice 0.94 or less)",
+        measure=poor_share_difference,
         first=last_epoch(experiment="ablation", setting="4"),
         second=last_epoch(experiment="ablation", setting="0"),
-        rule=Above(0),
+        rule=Below(0),
         figure="ablation",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
-        "Four narrowing steps beat five (Dice difference)",
-        measure=difference_interval,
+        "Four narrowing steps leave fewer poor outlines than five "
+        "(share at Dice 0.94 or less)",
+        measure=poor_share_difference,
         first=last_epoch(experiment="ablation", setting="4"),
         second=last_epoch(experiment="ablation", setting="5"),
-        rule=Above(0),
+        rule=Below(0),
         figure="ablation",
-        learned=FAZ_LEARNED,
+        gates=FAZ_LEARNED,
     ),
     Claim(
         "LWBNA beats Unet on vessels (Dice difference)",
@@ -235,7 +267,19 @@ CLAIMS = (
         rule=Above(0),
         paper=0.0263,
         figure="other-images",
-        learned=THIN_LEARNED,
+        needs="fundus photographs",
+        gates=THIN_LEARNED,
+    ),
+    Claim(
+        "LWBNA matches Unet_AB on vessels (Dice difference)",
+        measure=difference_interval,
+        first=Rows("other_cases", experiment="vessels", model=LWBNA),
+        second=Rows("other_cases", experiment="vessels", model="Unet_AB"),
+        rule=Within(0.02),
+        paper=0.0029,
+        figure="other-images",
+        needs="fundus photographs",
+        gates=THIN_LEARNED,
     ),
     Claim(
         "LWBNA beats a second grader on vessels (Dice difference)",
@@ -245,7 +289,8 @@ CLAIMS = (
         rule=Above(0),
         paper=0.0275,
         figure="other-images",
-        learned=THIN_LEARNED,
+        needs="fundus photographs",
+        gates=THIN_LEARNED,
     ),
     Claim(
         "LWBNA matches Unet_AB on the RNFL (Dice difference)",
@@ -255,25 +300,27 @@ CLAIMS = (
         rule=Within(0.02),
         paper=0.01,
         figure="other-images",
-        learned=THIN_LEARNED,
+        gates=THIN_LEARNED,
     ),
     Claim(
         "FAZ perimeter detects glaucoma (AUC)",
-        measure=area_under_roc,
+        measure=partial(score_interval, score=auc),
         first=perimeters(model=LWBNA),
         rule=Above(0.5),
         paper=0.8132,
         figure="roc",
-        learned=LWBNA_LEARNED,
+        needs="scans of glaucoma",
+        gates=LWBNA_LEARNED,
     ),
     Claim(
         "LWBNA's perimeter detects glaucoma better than a threshold's (AUC)",
-        measure=auc_gain,
+        measure=partial(score_difference, score=auc),
         first=perimeters(model=LWBNA),
         second=perimeters(model="threshold"),
         rule=Above(0),
         paper=0.0364,
         figure="roc",
-        learned=LWBNA_LEARNED,
+        needs="scans of glaucoma",
+        gates=LWBNA_LEARNED,
     ),
 )

@@ -88,19 +88,24 @@ def roc_panels(scores: pd.DataFrame, aucs: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     measures = scores.groupby("measure", sort=False)
-    figure, axes = panels(2, measures.ngroups, 3.4, 3.0)
+    figure, axes = panels(2, measures.ngroups, 3.7, 3.3)
     legends = with_interval(aucs.set_index(["measure", "model"]), digits=2)
+    if "dice" in aucs:  # 0.2.0 stored none
+        masks = aucs.set_index(["measure", "model"])
+        legends += masks.apply(
+            "\nDice {0.dice:.2f}, {0.empty_share:.0%} empty".format, axis=1
+        )
     unit = scores.unit.iloc[0]
     units = {"area": f" ({unit}\u00b2)", "perimeter": f" ({unit})", "circularity": ""}
     for (above, below), (measure, part) in zip(axes.T, measures, strict=True):
         for model, rows in part.groupby("model", sort=False):
             label = f"{model}: {legends[measure, model]}"
             paint = colour(model, COLOURS)
-            draw_roc(above, rows.truth, rows.score, color=paint, label=label)
+            draw_roc(above, rows, label, color=paint)
         above.set_title(measure)
         above.legend(loc="lower right", fontsize=7, handlelength=1, borderaxespad=0)
 
-        rows = part[part.model == LWBNA].dropna(subset="value")
+        rows = part[part.model == LWBNA].drop_duplicates("case").dropna(subset="value")
         edges = np.histogram_bin_edges(rows.value, 14)
         for ill, group in rows.groupby("truth"):
             sns.histplot(

@@ -4,7 +4,16 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from octlib.workflow.settings import Count, CountOrOff, Listed, Rate, Settings, Share
+from octlib.workflow.settings import (
+    Betas,
+    Count,
+    CountOrOff,
+    Listed,
+    Rate,
+    Seeds,
+    Settings,
+    Share,
+)
 
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=16)]
 Size = Annotated[int, Field(ge=2)]
@@ -22,6 +31,8 @@ class LwbnaSettings(Settings):
     """Share of the groups kept for validation."""
     test_share: Share = 0.276
     """Share of the groups kept for the test."""
+    seeds: Seeds = 3
+    """Trainings of each model that a claim compares. A verdict needs 3."""
     shrink: Annotated[int, Field(ge=1, le=16)] = 1
     """Every network's widths are divided by this."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
@@ -30,6 +41,10 @@ class LwbnaSettings(Settings):
     """Images in a batch."""
     rate: Rate = 1e-4
     """Adam's learning rate, or its peak."""
+    betas: Betas = (0.9, 0.99)
+    """Adam's decay rates of the gradient and of its square."""
+    epsilon: Rate = 1e-7
+    """Adam's guard against dividing by zero."""
     schedule: Literal["constant", "cosine"] = "constant"
     """Learning-rate schedule."""
     augment: bool = False
@@ -52,6 +67,8 @@ class LwbnaSettings(Settings):
     """Epochs in the side studies and on other images."""
     side_steps: CountOrOff = 0
     """Batches in each of those epochs; 0 is one pass over the training set."""
+    other_steps: CountOrOff = 0
+    """The same on other images, if it is not `side_steps`."""
     training_sizes: Sizes = (25, 50, 75, 100, 200, 300)
     """Numbers of images, training and validation together, in the size study."""
     repeats: Count = 10
@@ -64,6 +81,8 @@ class LwbnaSettings(Settings):
     """Also train DeepLabv3+ from ImageNet weights, a 100 MB download."""
     vessel_data: Literal["chase", "drive"] = "chase"
     """Fundus photographs for the vessel study."""
+    vessel_folds: Annotated[int, Field(ge=1, le=2)] = 2
+    """Halves of those photographs that are tested in turn."""
     vessel_size: Side = 560
     """Input side for fundus photographs."""
     rnfl_data: Literal["phantom", "duke_dme"] = "phantom"
@@ -89,15 +108,16 @@ class LwbnaSettings(Settings):
             "augment": True,
             "patience": 3,
             "image_size": 128,
-            "epochs": 14,
-            "long_epochs": 45,
-            "long_size": 160,
-            "side_size": 64,
+            "epochs": 26,
+            "side_size": 128,
             "side_epochs": 12,
             "side_steps": 35,
-            "training_sizes": (25, 50, 100, 300),
-            "repeats": 5,
+            "other_steps": 80,
+            "training_sizes": (50, 300),
+            "repeats": 4,
+            "ablation_steps": (0, 4, 5),
             "ablation_repeats": 3,
+            "imagenet": False,
             "vessel_size": 448,
             "rnfl_scans": 60,
             "crop": 96,
@@ -106,6 +126,7 @@ class LwbnaSettings(Settings):
             "scans": 96,
             "validation_share": 0.1,
             "test_share": 0.3,
+            "seeds": 1,
             "shrink": 8,
             "dropout": 0,
             "rate": 1e-2,
@@ -123,6 +144,7 @@ class LwbnaSettings(Settings):
             "ablation_steps": (0, 2, 4, 5),
             "ablation_repeats": 1,
             "imagenet": False,
+            "vessel_folds": 1,
             "vessel_size": 256,
             "rnfl_scans": 24,
             "rnfl_size": 96,

@@ -1,31 +1,29 @@
 """The paper's tables, from scored cases and trained models."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from octlib.analysis.intervals import paired
-from octlib.analysis.morphometry import RegionMeasures
 from octlib.analysis.overlap import jaccard
 from octlib.data.load import load_named
-from octlib.data.survey import unit
 from octlib.data.types import Dataset, Scan
 from octlib.errors import MissingDataError
 from octlib.inference.segmenter import Segmenter
-from octlib.papers.lwbna.datasets import CONTROLS
 from octlib.papers.lwbna.names import LWBNA, MINOR
 from octlib.training.grid import Grid
 from octlib.training.scoring import score_masks
 
 
 def table2(cases: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
-    """Each model's overlap and extra contours, beside its full-size cost."""
+    """Each model's overlap and extra contours, as means over seeds, and its cost."""
     rows = cases.reset_index(drop=True)
     rows = rows.assign(jaccard=jaccard, any_extra=rows.extra_contours > 0)
     table = rows.groupby(["experiment", "model"], sort=False).agg(
-        n=("dice", "count"),
+        n=("case", "nunique"),
+        seeds=("seed", "nunique"),
         dice=("dice", "mean"),
         dice_sd=("dice", "std"),
         jaccard=("jaccard", "mean"),
@@ -34,6 +32,8 @@ def table2(cases: pd.DataFrame, costs: pd.DataFrame) -> pd.DataFrame:
         dice_largest=("dice_largest", "mean"),
         dice_largest_sd=("dice_largest", "std"),
     )
+    totals = ["extra_contours", "images_with_extra"]
+    table[totals] = table[totals].div(table.seeds.clip(1), axis=0)
     full_size = costs.add_prefix("full_size_").convert_dtypes()
     return table.reset_index().join(full_size, on="model")
 
@@ -50,7 +50,8 @@ def areas(cases: pd.DataFrame) -> pd.DataFrame:
     readings = dict(list(cases.groupby("model", sort=False)))
     methods = dict.fromkeys(["threshold", *readings])
     compared = [(name, "manual") for name in methods if name not in MINOR]
-    readings["manual"] = readings[LWBNA].assign(area=readings[LWBNA].manual_area)
+    traced = cases.drop_duplicates("case")
+    readings["manual"] = traced.assign(area=traced.manual_area, seed=np.nan)
     pairs = pd.concat(
         paired(readings[one], readings[other], "area").assign(
             comparison=f"{one} vs {other}", unit=cases.unit.iloc[0]
@@ -70,25 +71,6 @@ def second_grader(test: Dataset) -> pd.DataFrame:
     twice = test.subset(case for case in test if case.name in second)
     tracings = (second[case.name].read().labels() for case in twice)
     return score_masks(twice, tracings, experiment="vessels", model="second grader")
-
-
-def shapes(cohort: Dataset, masks: Mapping[str, Iterable[np.ndarray]]) -> pd.DataFrame:
-    """The area, perimeter and circularity of each model's masks, with diagnoses."""
-    measures = RegionMeasures(unit(cohort))
-    scans = [case.read() for case in cohort]
-    rows = []
-    for model, own in masks.items():
-        for case, scan, mask in zip(cohort, scans, own, strict=True):
-            row = {
-                "data": cohort.name,
-                "case": case.name,
-                "group": case.group,
-                "diagnosis": case.diagnosis,
-                "truth": case.diagnosis not in CONTROLS,
-                "unit": measures.unit,
-            }
-            rows.append({**row, **measures.shape(mask, scan), "model": model})
-    return pd.DataFrame(rows)
 
 
 def images_a_second(model: Segmenter, scans: Sequence[Scan]) -> float:

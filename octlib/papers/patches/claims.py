@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within
+from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within, converged
 from octlib.analysis.intervals import contrast_interval, difference_interval
 from octlib.papers.patches.names import PUBLISHED
 
@@ -14,7 +14,7 @@ def is_srf(label: pd.Series) -> pd.Series:
 _BY_INPUT = PUBLISHED.groupby("input").mean().mean(axis=1)
 _UNET_BY_MODE = PUBLISHED.loc["U-Net"].groupby("mode").mean().mean(axis=1)
 _BY_SRF = PUBLISHED.mean().groupby(PUBLISHED.columns.str.endswith("SRF")).mean()
-LEARNED = DiceAtLeast(0.3)
+LEARNED = DiceAtLeast(0.3), converged
 
 CLAIMS = (
     Claim(
@@ -25,7 +25,16 @@ CLAIMS = (
         rule=Above(0),
         paper=_BY_INPUT["patch"] - _BY_INPUT["full"],
         figure="patch-minus-full",
-        learned=LEARNED,
+        gates=LEARNED,
+    ),
+    Claim(
+        "Patches beat full images at equal pixels and updates, in 2D (Dice difference)",
+        measure=contrast_interval,
+        first=Rows("equal_cases", input="patch"),
+        second=Rows("equal_cases", input="full"),
+        rule=Above(0),
+        figure="equal-budget",
+        gates=LEARNED,
     ),
     *(
         Claim(
@@ -36,7 +45,8 @@ CLAIMS = (
             rule=Above(0),
             paper=_UNET_BY_MODE[mode] - _UNET_BY_MODE["3D"],
             figure="dice-by-model",
-            learned=LEARNED,
+            needs="volumes",
+            gates=LEARNED,
         )
         for mode in ("2D", "2.5D")
     ),
@@ -48,7 +58,8 @@ CLAIMS = (
         rule=Above(0),
         paper=_BY_SRF[True] - _BY_SRF[False],
         figure="dice-by-model",
-        learned=DiceAtLeast(0.3, among=Rows()),
+        needs="SRF and another class",
+        gates=(DiceAtLeast(0.3, among=Rows()), converged),
     ),
     Claim(
         "Training only on slices with fluid helps on Cirrus and Spectralis "
@@ -58,7 +69,8 @@ CLAIMS = (
         second=Rows("slice_cases", slices="all", vendor=("Cirrus", "Spectralis")),
         rule=Above(0),
         figure="fluid-only",
-        learned=LEARNED,
+        needs="scans from Cirrus or Spectralis",
+        gates=LEARNED,
     ),
     Claim(
         "It makes no difference on Topcon (Dice difference)",
@@ -67,6 +79,7 @@ CLAIMS = (
         second=Rows("slice_cases", slices="all", vendor="Topcon"),
         rule=Within(0.02),
         figure="fluid-only",
-        learned=LEARNED,
+        needs="scans from Topcon",
+        gates=LEARNED,
     ),
 )

@@ -47,20 +47,21 @@ def amount_agreement(amounts: pd.DataFrame, statistics: pd.DataFrame) -> Figure:
 
 def detection(amounts: pd.DataFrame, aucs: pd.DataFrame) -> Figure:
     """How well a model's amount (`first`) tells if the reference (`second`) has any."""
+    cases = amounts.assign(truth=amounts["second"] > 0, score=amounts["first"])
     legends = with_interval(aucs.set_index(["label", "model"]), digits=2)
-    figure, parts = panel_for_each(amounts, "label", 3.5, 3.1, sharex=True, sharey=True)
+    figure, parts = panel_for_each(cases, "label", 3.5, 3.1, sharex=True, sharey=True)
     for axes, part in parts:
         label = axes.get_title()
         for model, rows in part.groupby("model", sort=False):
-            present = rows["second"] > 0
-            axes.set_title(f"{label}: present in {present.sum()} of {len(rows)}")
+            present = rows.drop_duplicates("case").truth
+            axes.set_title(f"{label}: present in {present.sum()} of {len(present)}")
             if (label, model) in legends.index:
                 look = {
                     "linestyle": "--" if on_patches(model) else "-",
                     "color": colour(model, COLOURS),
                     "label": f"{model}: {legends[label, model]}",
                 }
-                draw_roc(axes, present, rows["first"], **look)
+                draw_roc(axes, rows, **look)
                 axes.legend(loc="lower right", fontsize=7)
         if not axes.lines:
             axes.text(0.5, 0.5, "needs cases with and without", ha="center", color=GREY)
@@ -116,6 +117,19 @@ PLOTS = (
             label="Dice, patch minus full",
         ),
         rows=[Rows("differences")],
+    ),
+    Plot(
+        "equal-budget",
+        "Ours: the same at equal pixels and updates",
+        draw=partial(
+            forest,
+            colours=COLOURS,
+            row="model",
+            panel="label",
+            label="Dice, patch minus full",
+        ),
+        rows=[Rows("equal_differences")],
+        also=["equal_cases"],
     ),
     Plot(
         "amount-agreement",

@@ -71,6 +71,7 @@ class Layout:
             slice, prediction averages as many shifted copies as such patches would
             give each pixel.
         closing: the radius of a closing of each predicted class, in resized pixels.
+        retina_only: whatever lies outside the retina's band is background.
     """
 
     size: int
@@ -79,6 +80,7 @@ class Layout:
     patch: int | None = None
     overlap: float = 0
     closing: int = 0
+    retina_only: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.overlap <= 0.9:

@@ -4,7 +4,16 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from octlib.workflow.settings import Count, CountOrOff, Listed, Rate, Settings, Share
+from octlib.workflow.settings import (
+    Betas,
+    Count,
+    CountOrOff,
+    Listed,
+    Rate,
+    Seeds,
+    Settings,
+    Share,
+)
 
 Side = Annotated[int, Field(ge=16, le=2048)]
 Overlap = Annotated[float, Field(ge=0, le=0.9)]
@@ -27,6 +36,8 @@ class PatchesSettings(Settings):
     """At most this many of the folds are trained and tested."""
     validation_share: Share = 0.1
     """Share of each fold's training groups kept for the learning curves."""
+    seeds: Seeds = 3
+    """Trainings of each model that a claim compares. A verdict needs 3."""
     pool_vendors: bool = False
     """Train one model on all vendors, in place of one for each."""
     size_2d: Side = 572
@@ -46,17 +57,23 @@ class PatchesSettings(Settings):
     shrink: Annotated[int, Field(ge=1, le=16)] = 1
     """Every network's widths are divided by this."""
     levels: Annotated[int, Field(ge=1, le=5)] = 5
-    """Poolings in U-Net and SegNet; the 3D U-Net has at most 3."""
+    """Poolings in the U-Nets and SegNet."""
     epochs: Count = 100
     """Epochs of every training."""
     epoch_slices: CountOrOff = 0
     """Slices that a full-image model sees in an epoch; 0 is the training set."""
+    least_steps: CountOrOff = 0
+    """An epoch has at least this many batches, which 3D models would fall short of."""
+    equal_budget_all: bool = True
+    """Train every 2D network on patches at the full images' budget, not only U-Net."""
     patch_budget: Annotated[float, Field(ge=0, le=100)] = 0
     """A patch model sees this many times those pixels; 0 is all its patches."""
     batch_size: Count = 4
     """Slices' worth of pixels in a batch, for every model."""
     rate: Rate = 1e-3
     """Adam's first learning rate, which decays to a tenth."""
+    betas: Betas = (0.9, 0.95)
+    """Adam's decay rates of the gradient and of its square."""
     weight_power: Annotated[float, Field(ge=0, le=1)] = 1
     """A class weighs its share of the pixels to the power of minus this."""
     overlaps: Annotated[tuple[Overlap, ...], Listed, Field(min_length=1)] = (
@@ -81,6 +98,7 @@ class PatchesSettings(Settings):
             "levels": 3,
             "epochs": 10,
             "epoch_slices": 400,
+            "least_steps": 100,
             "patch_budget": 2,
             "batch_size": 2,
             "rate": 5e-3,
@@ -90,6 +108,8 @@ class PatchesSettings(Settings):
             "volumes": 6,
             "phantom_shape": (6, 64, 64),
             "scans": 90,
+            "seeds": 1,
+            "equal_budget_all": False,
             "folds_run": 1,
             "pool_vendors": True,
             "size_2d": 64,

@@ -45,12 +45,16 @@ class SlidingSegmenter(Segmenter):
     def _averaged(self, array: np.ndarray) -> np.ndarray:
         layout = self.preprocessing
         image = torch.from_numpy(array).to(pick_device())
+        retina = retina_band(array)
         if layout.side == layout.size:
-            return shifted(self._predict, image, layout.overlap).cpu().numpy()
-        needed = retina_band(array)
-        mean = tiled(self._predict, image, layout.side, layout.overlap, needed)
-        mean[0] += mean.sum(dim=0) == 0  # what no patch covers is background
-        return mean.cpu().numpy()
+            mean = shifted(self._predict, image, layout.overlap)
+        else:
+            mean = tiled(self._predict, image, layout.side, layout.overlap, retina)
+        planes = mean.cpu().numpy()
+        if layout.retina_only and retina.any():
+            planes *= retina
+        planes[0] += planes.sum(axis=0) == 0  # what is left out is background
+        return planes
 
     def _slice_mask(
         self, planes: np.ndarray, shape: tuple[int, ...], threshold: float = 0.5

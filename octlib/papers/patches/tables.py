@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from octlib.analysis.intervals import interval_table, paired
+from octlib.analysis.intervals import COLUMNS, contrast_table, interval_table
 from octlib.analysis.roc import auc
 from octlib.data.types import Dataset, Scan
 from octlib.papers.patches.names import PUBLISHED, ROW
@@ -64,27 +64,23 @@ def in_brackets(table: pd.DataFrame) -> pd.DataFrame:
 
 def patch_minus_full(cases: pd.DataFrame) -> pd.DataFrame:
     """For each network and mode, and for all pairs pooled."""
-    gaps = pd.concat(
-        paired(rows[rows.input == "patch"], rows[rows.input == "full"]).assign(
-            model=f"{network}, {mode}"
-        )
+    pairs = {
+        f"{network}, {mode}": rows
         for (network, mode), rows in cases.groupby(["network", "mode"], sort=False)
+    }
+    return pd.concat(
+        contrast_table(
+            rows[rows.input == "patch"], rows[rows.input == "full"], "all classes"
+        ).assign(model=name)
+        for name, rows in (pairs | {"all pairs": cases}).items()
     )
-    gaps = pd.concat([gaps, gaps.assign(model="all pairs")])
-    gaps = pd.concat([gaps, gaps.assign(label="all classes")])
-    return interval_table(gaps, ["label", "model"], "difference")
 
 
 def detection(amounts: pd.DataFrame) -> pd.DataFrame:
     """How well the predicted amount tells whether a case has the lesion, as an AUC."""
-    rows = []
-    for (label, model), part in amounts.groupby(["label", "model"], sort=False):
-        present = part["second"] > 0
-        if present.nunique() == 2:
-            found = auc(present, part["first"], part.group)
-            rows.append({"label": label, "model": model, **vars(found)})
-    columns = ["label", "model", "estimate", "low", "high", "n"]
-    return pd.DataFrame(rows, columns=columns)
+    rows = amounts.assign(truth=amounts["second"] > 0, score=amounts["first"])
+    mixed = rows.groupby(["label", "model"]).truth.transform("nunique") == 2
+    return interval_table(rows[mixed], ["label", "model"], auc)
 
 
 def _timed(test: Dataset, masks: Iterable[np.ndarray], **keys: Any) -> pd.DataFrame:
@@ -117,21 +113,21 @@ def fused(one: TrainedModel, other: TrainedModel) -> pd.DataFrame:
 
     setting = f"{first.preprocessing.overlap:.0%}"
     masks = (mask(case.read()) for case in test)
-    return _timed(test, masks, model="fused", setting=setting)
+    keys = one.job.keys() | {"model": "fused", "setting": setting}
+    return _timed(test, masks, **keys)
 
 
 def overlap(tested: pd.DataFrame) -> pd.DataFrame:
     """Dice, and seconds a case, for each model and overlap."""
     by = ["model", "setting"]
-    table = interval_table(tested.drop(columns="seed"), by)
+    table = interval_table(tested, by)
     return table.join(tested.groupby(by).seconds.mean(), on=by)
 
 
 def vendors(cases: pd.DataFrame) -> pd.DataFrame:
     """Each model's Dice on each vendor, where `setting` is the one it trained on."""
     if cases.empty:
-        columns = ["panel", "model", "vendor", "estimate", "low", "high", "n", "count"]
-        return pd.DataFrame(columns=columns)
+        return pd.DataFrame(columns=["panel", "model", "vendor", *COLUMNS, "count"])
     rows = cases.assign(panel="all classes", model="trained on " + cases.setting)
     rows = rows.sort_values("vendor", kind="stable")
     return interval_table(rows, ["panel", "model", "vendor"])

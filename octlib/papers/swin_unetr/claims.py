@@ -1,15 +1,16 @@
 """What the paper claims, and how each claim is tested."""
 
+from functools import partial
+
 import pandas as pd
 
-from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within
+from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within, converged
 from octlib.analysis.intervals import (
-    Interval,
     contrast_interval,
     difference_interval,
     mean_interval,
 )
-from octlib.analysis.overlap import sensitivity, specificity
+from octlib.analysis.jackknife import Interval
 from octlib.papers.swin_unetr.names import SWIN24, SWIN48, UNET, UNET3
 
 
@@ -17,19 +18,16 @@ def is_ped(label: pd.Series) -> pd.Series:
     return label.str.upper() == "PED"
 
 
-def specificity_minus_sensitivity(cases: pd.DataFrame) -> Interval:
-    gaps = cases.assign(gap=specificity(cases) - sensitivity(cases))
-    return mean_interval(gaps, "gap")
+def missed_minus_overmarked(cases: pd.DataFrame) -> Interval:
+    """As a share of the pixels that either mask marks, in scans with the lesion."""
+    present = cases.dropna(subset="dice")
+    gaps = (present.fn - present.fp) / (present.tp + present.fp + present.fn)
+    return mean_interval(present.assign(gap=gaps), "gap")
 
 
-def operations_ratio(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    """A count, so it has no spread."""
-    ratio = first.gmac.item() / second.gmac.item()
-    return Interval(ratio, ratio, ratio, 1)
-
-
-BOTH_LEARNED = DiceAtLeast(0.4)
-ALL_LEARNED = DiceAtLeast(0.4, among=Rows())
+of_the_papers = partial(Rows, model=(UNET, UNET3, SWIN24, SWIN48))
+BOTH_LEARNED = DiceAtLeast(0.4), converged
+ALL_LEARNED = DiceAtLeast(0.4, among=of_the_papers()), converged
 
 CLAIMS = (
     *(
@@ -41,7 +39,7 @@ CLAIMS = (
             rule=Above(0),
             paper=0.05,
             figure="differences",
-            learned=BOTH_LEARNED,
+            gates=BOTH_LEARNED,
         )
         for rival in (SWIN24, SWIN48, UNET)
     ),
@@ -52,7 +50,7 @@ CLAIMS = (
         second=Rows(model=SWIN24),
         rule=Within(0.01),
         figure="differences",
-        learned=BOTH_LEARNED,
+        gates=BOTH_LEARNED,
     ),
     Claim(
         "Swin-UNETR-24 beats U-Net (Dice difference)",
@@ -61,42 +59,34 @@ CLAIMS = (
         second=Rows(model=UNET),
         rule=Above(0),
         figure="differences",
-        learned=BOTH_LEARNED,
+        gates=BOTH_LEARNED,
     ),
     Claim(
         "PED is easier than the other lesions (Dice difference)",
         measure=contrast_interval,
-        first=Rows(label=is_ped),
-        second=Rows(label=lambda label: ~is_ped(label)),
+        first=of_the_papers(label=is_ped),
+        second=of_the_papers(label=lambda label: ~is_ped(label)),
         rule=Above(0),
         figure="dice-by-class",
-        learned=ALL_LEARNED,
+        needs="PED and another class",
+        gates=ALL_LEARNED,
     ),
     Claim(
         "The largest quarter of lesions is easier than the smallest (Dice difference)",
         measure=contrast_interval,
-        first=Rows(quartile=4),
-        second=Rows(quartile=1),
+        first=of_the_papers(quartile=4),
+        second=of_the_papers(quartile=1),
         rule=Above(0),
         figure="dice-by-size",
-        learned=ALL_LEARNED,
+        gates=ALL_LEARNED,
     ),
     Claim(
-        "Specificity exceeds sensitivity (difference)",
-        measure=specificity_minus_sensitivity,
-        first=Rows(),
+        "Models miss more than they over-mark (share of the pixels in either mask)",
+        measure=missed_minus_overmarked,
+        first=of_the_papers(),
         rule=Above(0),
         figure="dice-by-class",
-        learned=ALL_LEARNED,
-    ),
-    Claim(
-        "U-Net3+ needs over ten times Swin-UNETR-24's operations (ratio)",
-        measure=operations_ratio,
-        first=Rows("efficiency", model=UNET3),
-        second=Rows("efficiency", model=SWIN24),
-        rule=Above(10),
-        paper=25,
-        figure="efficiency",
+        gates=ALL_LEARNED,
     ),
     Claim(
         "A cyclic learning rate beats a constant one (Dice difference)",
@@ -105,6 +95,6 @@ CLAIMS = (
         second=Rows("schedules", schedule="constant"),
         rule=Above(0),
         figure="search",
-        learned=BOTH_LEARNED,
+        gates=(DiceAtLeast(0.4),),
     ),
 )

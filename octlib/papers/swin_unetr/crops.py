@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from octlib.papers.swin_unetr.windowed import WindowedSegmenter
 from octlib.prepare.stored import Stored
 from octlib.training.data import TrainingData
 from octlib.training.examples import Batch, Examples, Images, labelled_rows
@@ -35,9 +36,10 @@ class Crops:
     centres: list[list[np.ndarray]]
 
     @classmethod
-    def of(cls, whole: Images, side: int) -> "Crops":
+    def of(cls, whole: Images, side: int, copies: int = 1) -> "Crops":
         centres = [_candidates(array.open()) for array in whole.stored]
-        return cls(whole.stored, whole.labelled, side, centres)
+        labelled = np.tile(whole.labelled, (copies, 1))
+        return cls(whole.stored * copies, labelled, side, centres * copies)
 
     def __len__(self) -> int:
         return len(self.stored)
@@ -67,7 +69,7 @@ class Crops:
 
 @dataclass(frozen=True)
 class CropData(TrainingData):
-    """Training sees squares of this `side`, or whole images if it is 0."""
+    """Training, validation and test see squares of this `side`; if 0, whole images."""
 
     side: int = 0
 
@@ -75,9 +77,18 @@ class CropData(TrainingData):
     def examples(self) -> tuple[Examples, Examples]:
         train = Images.of(self.split.train, self.preprocessing)
         held = Images.of(self.split.validation, self.preprocessing)
-        is_cut = 0 < self.side < self.preprocessing.size
-        return Crops.of(train, self.side) if is_cut else train, held
+        if not self.window:
+            return train, held
+        copies = round((self.preprocessing.size / self.window) ** 2)
+        return Crops.of(train, self.window), Crops.of(held, self.window, copies)
+
+    @property
+    def window(self) -> int:
+        return self.side if self.side < self.preprocessing.size else 0
 
     def example_shape(self) -> tuple[int, ...]:
-        side = min(self.side or self.preprocessing.size, self.preprocessing.size)
-        return 1, side, side
+        return (1, self.window, self.window) if self.window else super().example_shape()
+
+    def predictor(self, network: nn.Module) -> WindowedSegmenter:
+        classes = self.split.train.classes
+        return WindowedSegmenter(network, self.preprocessing, classes, self.window)

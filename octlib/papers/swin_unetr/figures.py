@@ -19,10 +19,10 @@ from octlib.viz.palette import BLACK, ORANGE, SKY, palette
 from octlib.viz.style import legend_above, panel_for_each, panels
 
 _COSTS = {
-    "millions": "parameters (millions), full size",
-    "gmac": "GMACs, full size",
-    "training_gb": "training memory (GB), full size",
-    "minutes": "minutes a fold, as trained here",
+    "millions": "parameters (millions), {}",
+    "gmac": "GMACs, {}",
+    "training_gb": "training memory (GB), {}",
+    "minutes": "minutes a training",
 }
 
 
@@ -124,15 +124,20 @@ def efficiency(models: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     models = models.assign(estimate=models.dice, millions=models.parameters / 1e6)
+    size = "as trained" if "full_size_gmac" in models else "full size"  # as in 0.2.0
     figure, (axes,) = panels(1, len(_COSTS), 2.8, 3.1, sharey=True)
     for one, (column, label) in zip(axes, _COSTS.items(), strict=True):
         estimates = given_intervals(models, COLOURS)
         look = {"err_style": "bars", "marker": "o", "linestyle": ""}
         sns.lineplot(**estimates, x=column, y="value", **look, ax=one)
-        one.set(xlabel=label, xlim=(0, 1.1 * models[column].max()))
+        one.set(xlabel=label.format(size), xlim=(0, 1.1 * models[column].max()))
         one.set_ylabel(f"weighted Dice (n={models['count'].max()})")
     legend_above(figure)
     return figure
+
+
+def external(scores: pd.DataFrame) -> Figure:
+    return forest(scores, COLOURS, row="model", panel="score", label="")
 
 
 PLOTS = (
@@ -205,6 +210,13 @@ PLOTS = (
         "Figure 3: efficiency",
         draw=efficiency,
         rows=[Rows("efficiency")],
+    ),
+    Plot(
+        "external",
+        "Ours: scans from another study",
+        draw=external,
+        rows=[Rows("external")],
+        also=["external_cases"],
     ),
     Plot("sample-disagreements", "Figure 4: disagreements", also=["cases"]),
 )

@@ -17,7 +17,7 @@ def headlines(tables: Tables) -> list[pd.DataFrame]:
     rows["column"] = rows.label + " Dice, " + rows["count"].astype(str) + " masks"
     table = wide(rows, "model", "column", with_interval(rows, estimate="dice"))
     total = rows[rows.label == "weighted"].set_index("model")
-    theirs = total.apply("{0.papers_rule:.3f} ({0.dropped})".format, axis=1)
+    theirs = total.apply("{0.papers_rule:.3f} ({0.dropped:.0f})".format, axis=1)
     table["weighted, by the paper's rule (misses dropped)"] = theirs
     dry = Rows("false_alarms", label="any lesion").of(tables).set_index("model")
     if len(dry):
@@ -45,4 +45,5 @@ PAPER = Paper(
         "swin_unetr": "octlib.papers.swin_unetr.swin:swin_unetr",
     },
     preprocessing={"Flatten": "octlib.papers.swin_unetr.flatten:Flatten"},
+    predictor="octlib.papers.swin_unetr.windowed:WindowedSegmenter",
 )

@@ -79,7 +79,8 @@ def augmented(
 
 def disagreements(cases: pd.DataFrame, data: Dataset, grid: Grid) -> Figure:
     """The four scans whose mean Dice varies most between the models."""
-    scores = cases.pivot_table("dice", "case", "model", sort=False)
+    first_seed = cases[cases.seed == cases.seed.min()]
+    scores = first_seed.pivot_table("dice", "case", "model", sort=False)
     tiles = []
     for case in scores.var(axis=1).nlargest(4).index:
         scan = data[case].read()

@@ -4,7 +4,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from octlib.workflow.settings import Count, CountOrOff, Listed, Rate, Settings, Share
+from octlib.workflow.settings import (
+    Count,
+    CountOrOff,
+    Listed,
+    Rate,
+    Seeds,
+    Settings,
+    Share,
+)
 
 Side = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 
@@ -22,16 +30,22 @@ class SwinSettings(Settings):
     """At most this many of the folds are trained and tested."""
     validation_share: Share = 0.2
     """Share of each fold's training groups kept for validation."""
+    seeds: Seeds = 3
+    """Trainings of each model in each fold. A verdict needs 3."""
     image_size: Side = 224
     """Input side."""
     window: Side | Annotated[int, Field(ge=0, le=0)] = 0
-    """Side of the crops around lesions that training sees; 0 is the whole image."""
+    """Side of the squares that networks train and are tested on; 0 is the whole."""
     shrink: Annotated[int, Field(ge=1, le=16)] = 1
     """U-Net3+'s widths are divided by this, and U-Net's by a quarter of it."""
     light_swin: bool = False
     """Swin with half the features, 8 blocks, a third of the heads, and batch norm."""
     deep_supervision: bool = False
     """Train U-Net3+ on its coarser levels too."""
+    imagenet: bool = True
+    """Also train a U-Net on an ImageNet encoder, a 47 MB download, as a baseline."""
+    external_test: bool = True
+    """Also test the first fold's models on `unal`, if the data has IRF."""
     epochs: Count = 50
     """Most epochs of a training."""
     epoch_steps: CountOrOff = 0
@@ -42,8 +56,8 @@ class SwinSettings(Settings):
     """Epochs without a lower validation loss before training stops."""
     more_augmentation: bool = False
     """Besides rotating, also mirror and zoom images and vary their contrast."""
-    optimiser: Literal["searched", "adam"] = "searched"
-    """Each model's best SGD recipe; or Adam, with a search of U-Net on phantoms."""
+    optimiser: Literal["published", "searched", "adam"] = "published"
+    """SGD as the paper chose it for each model, or as our search does; or Adam."""
     rate: Rate = 4e-3
     """Adam's peak learning rate, under a cosine schedule."""
     search_rates: Annotated[tuple[Rate, ...], Listed, Field(min_length=1)] = (
@@ -62,11 +76,11 @@ class SwinSettings(Settings):
             "scans": 420,
             "folds": 3,
             "validation_share": 0.15,
-            "window": 96,
+            "window": 128,
             "shrink": 8,
             "light_swin": True,
             "epochs": 8,
-            "epoch_steps": 190,
+            "epoch_steps": 110,
             "batch_size": 4,
             "more_augmentation": True,
             "optimiser": "adam",
@@ -76,6 +90,9 @@ class SwinSettings(Settings):
             "phantom_coarser": 3,
             "folds": 3,
             "folds_run": 1,
+            "seeds": 1,
+            "imagenet": False,
+            "external_test": False,
             "image_size": 96,
             "window": 64,
             "shrink": 16,

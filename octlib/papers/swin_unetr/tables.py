@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from octlib.analysis.intervals import interval_table, paired
+from octlib.analysis.intervals import contrast_table, interval_table
 from octlib.analysis.overlap import dice, sensitivity, specificity
 from octlib.data.survey import coverage
 from octlib.data.types import Dataset
@@ -21,7 +21,7 @@ def papers_dice(cases: pd.DataFrame) -> pd.Series:
 def size_quartile(cases: pd.DataFrame) -> pd.Series:
     """1 to 4: a lesion's rank among those of its class, by its share of the scan."""
     share = (cases.tp + cases.fn) / (cases.tp + cases.fn + cases.fp + cases.tn)
-    alike = share.where(share > 0).groupby([cases.model, cases.label])
+    alike = share.where(share > 0).groupby([cases.model, cases.seed, cases.label])
     return np.ceil(4 * alike.rank(pct=True))
 
 
@@ -41,11 +41,12 @@ def classes(data: Dataset) -> pd.DataFrame:
 
 
 def summary(present: pd.DataFrame) -> pd.DataFrame:
-    """Each model's scores on each class, over the scans that have it."""
+    """Each model's scores on each class, over its seeds and the scans that have it."""
     rows = present.assign(
         papers_rule=papers_dice, sensitivity=sensitivity, specificity=specificity
     )
-    rows = pd.concat([rows, rows.assign(label="weighted")], ignore_index=True)
+    pooled = rows.assign(label="weighted", case=rows.case + " " + rows.label)
+    rows = pd.concat([rows, pooled], ignore_index=True)
     others = rows.groupby(["label", "model"]).agg(
         papers_rule=("papers_rule", "mean"),
         dropped=("papers_rule", lambda scores: scores.isna().sum()),
@@ -55,33 +56,34 @@ def summary(present: pd.DataFrame) -> pd.DataFrame:
         median_hd95=("hd95", "median"),
     )
     table = interval_table(rows, ["label", "model"], "dice")
-    return table.rename(columns={"estimate": "dice"}).join(others, ["label", "model"])
+    table = table.rename(columns={"estimate": "dice"}).join(others, ["label", "model"])
+    return table.assign(dropped=table.dropped / table.seeds.clip(1))
 
 
 def differences(present: pd.DataFrame) -> pd.DataFrame:
     """Every pair of models, scan by scan."""
     of_model = dict(list(present.groupby("model", sort=False)))
-    gaps = pd.concat(
-        paired(of_model[one], of_model[other]).assign(
+    return pd.concat(
+        contrast_table(of_model[one], of_model[other], "weighted").assign(
             pair=f"{one} minus {other}", model=other
         )
         for one, other in combinations(sorted(of_model, key=UNET3.__ne__), 2)
     )
-    gaps = pd.concat([gaps, gaps.assign(label="weighted")])
-    return interval_table(gaps, ["label", "pair", "model"], "difference")
 
 
 def separate_lesions(scored: pd.DataFrame) -> pd.DataFrame:
     """A row for each lesion of the reference: its `area`, and whether it is `found`."""
-    rows = scored[["model", "case", "group", "label", "unit", "lesions"]]
+    rows = scored[["model", "seed", "case", "group", "label", "unit", "lesions"]]
     rows = rows.explode("lesions").dropna(subset="lesions").reset_index(drop=True)
     found = pd.DataFrame(rows.pop("lesions").tolist(), columns=["area", "found"])
+    found["lesion"] = 1 + rows.groupby(["model", "seed", "case", "label"]).cumcount()
     return rows.join(found)
 
 
 def detection(lesions: pd.DataFrame, classes: pd.DataFrame) -> pd.DataFrame:
     """The share of lesions that are found, in fifths by area."""
-    fifth = np.ceil(5 * lesions.groupby(["model", "label"]).area.rank(pct=True))
+    alike = lesions.groupby(["model", "seed", "label"])
+    fifth = np.ceil(5 * alike.area.rank(pct=True))
     upper = lesions.groupby(["label", fifth]).area.transform("max")
     rounded = "{:.2g}" if (lesions.unit == "mm").all() else "{:.0f}"
     binned = lesions.assign(up_to=upper.map(rounded.format), upper=upper)
@@ -93,8 +95,9 @@ def false_alarms(cases: pd.DataFrame, lesions: Mapping[str, str]) -> pd.DataFram
     """The share of scans without a class in which a model marks some of it."""
     absent = cases[cases.dice.isna()]
     dry = absent[absent.case.map(lesions) == ""]
-    dry = dry.groupby(["model", "case", "group"], sort=False).area.sum().reset_index()
-    rows = pd.concat([absent, dry.assign(label="any lesion")]).drop(columns="seed")
+    by = ["model", "seed", "case", "group"]
+    dry = dry.groupby(by, sort=False).area.sum().reset_index()
+    rows = pd.concat([absent, dry.assign(label="any lesion")])
     rows["alarm"] = rows.area > 0
     marked = rows[rows.alarm].groupby(["label", "model"]).area.median()
     table = interval_table(rows, ["label", "model"], "alarm")
@@ -104,8 +107,8 @@ def false_alarms(cases: pd.DataFrame, lesions: Mapping[str, str]) -> pd.DataFram
 def efficiency(
     summary: pd.DataFrame, costs: pd.DataFrame, histories: pd.DataFrame
 ) -> pd.DataFrame:
-    """Dice beside costs. `minutes` is a fold's training at its fastest epoch's pace."""
-    epochs = histories.groupby(["model", "fold"]).seconds
+    """Dice beside costs. `minutes` is one training at its fastest epoch's pace."""
+    epochs = histories.groupby(["model", "seed", "fold"]).seconds
     minutes = (epochs.min() * epochs.count()).groupby("model").mean() / 60
     table = summary[summary.label == "weighted"]
     table = table[["model", "dice", "low", "high", "count"]].join(costs, on="model")

@@ -5,19 +5,24 @@ from functools import partial
 
 import pandas as pd
 
-from octlib.analysis.claims import Above, Claim, Rows, Tables
+from octlib.analysis.claims import Above, Claim, Rows, Tables, converged
 from octlib.analysis.intervals import score_difference
-from octlib.papers.vlfat.names import FAT, FE, FSA, NO_PE, PUBLISHED, SIN_PE, VLFAT
+from octlib.papers.vlfat.names import FAT, FE, FSA, NO_PE, SIN_PE, VLFAT, published
 from octlib.papers.vlfat.scores import balanced_accuracy
 
 accuracy_difference = partial(score_difference, score=balanced_accuracy)
 
 
-def above_chance(tables: Tables, sides: Sequence[pd.DataFrame]) -> bool:
-    """Whether each model's interval in Table 1 is clear of chance."""
+def above_chance(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
+    """A `Gate`: each model's interval in Table 1 is clear of chance."""
     models = tuple(pd.concat(sides).model.unique())
     rows = Rows("table1", score="balanced accuracy", model=models).of(tables)
-    return bool((rows.low > rows.chance).all())
+    poor = ", ".join(rows.model[~(rows.low > rows.chance)])
+    return poor and f"Not clear of chance: {poor}."
+
+
+GATES = above_chance, converged
+ORDER = "volumes whose slices are in spatial order"
 
 
 def contest(
@@ -25,16 +30,22 @@ def contest(
 ) -> Claim:
     """A claim that some rows of Table 1 beat others."""
     wanted = {"experiment": "main", **wanted}
-    theirs = PUBLISHED.bacc
+
+    def gap(data: str) -> float:
+        theirs = published("bacc", data)
+        return float(theirs[list(winners)].mean() - theirs[list(losers)].mean())
+
     return Claim(
         f"{text} (balanced accuracy difference)",
         measure=accuracy_difference,
         first=Rows(model=winners, **wanted),
         second=Rows(model=losers, **wanted),
         rule=Above(0),
-        paper=theirs[list(winners)].mean() - theirs[list(losers)].mean(),
+        paper=gap("nine classes"),
+        paper_on={"olives": gap("olives")},
         figure="table1",
-        learned=above_chance,
+        needs=ORDER if "ordered" in wanted else "a model that this run leaves out",
+        gates=GATES,
     )
 
 
@@ -65,7 +76,6 @@ CLAIMS = (
         "VLFAT on all slices beats FAT on its training length",
         winners=(VLFAT,),
         losers=(FAT,),
-        experiment=("main", "seeds"),
         ordered=True,
     ),
     Claim(
@@ -76,6 +86,7 @@ CLAIMS = (
         second=Rows("length_cases", model=FAT, unseen=True, ordered=True),
         rule=Above(0),
         figure="robustness",
-        learned=above_chance,
+        needs=ORDER,
+        gates=GATES,
     ),
 )

@@ -112,7 +112,7 @@ class VolumeData(TrainingData):
         return tuple((counts.mean() / counts.clip(1)).tolist())
 
     def example_shape(self) -> tuple[int, ...]:
-        return max(self.lengths), self.preprocessing.size, self.preprocessing.size
+        return max(self.lengths), *self.preprocessing.shape
 
     def output_shapes(self, batch: Batch) -> list[tuple[int, ...]]:
         return [(len(batch.targets), len(self.classes))]

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from octlib.analysis.claims import Rows, all_but
+from octlib.analysis.text import counted
 from octlib.declaration import Plot
 from octlib.papers.vlfat.names import COLOURS, FAT, FE, FSA, PUBLISHED, VLFAT
-from octlib.papers.vlfat.scores import classes_of, confusion
+from octlib.papers.vlfat.scores import against_the_rest, classes_of, confusion
 from octlib.papers.vlfat.slices import draw_slices, sampling_weights
 from octlib.viz.curves import learning_curves
 from octlib.viz.diagrams import architecture
@@ -66,14 +67,14 @@ def table1(scores: pd.DataFrame) -> Figure:
 
 
 def class_rocs(cases: pd.DataFrame) -> Figure:
-    """A panel for each class against all others, with a curve for each model."""
+    """A panel for each class against all others, with a curve for each training."""
     ordered = pd.DataFrame({"label": classes_of(cases)}).merge(cases)
     figure, parts = panel_for_each(ordered, "label", 2.3, 2.5, across=5, sharey=True)
     for axes, own in parts:
         name = axes.get_title()
         for model, rows in cases.groupby("model", sort=False):
-            look = {"color": colour(model, COLOURS), "label": model}
-            draw_roc(axes, rows.label == name, rows[f"p_{name}"], **look)
+            paint = colour(model, COLOURS)
+            draw_roc(axes, against_the_rest(name, rows), model, color=paint)
         axes.set_title(f"{name} (n={own.case.nunique()})")
     for index, (axes, _) in enumerate(parts):
         axes.set_ylabel("" if index % 5 else "sensitivity")
@@ -100,7 +101,7 @@ def confusion_panels(cases: pd.DataFrame) -> Figure:
             yticklabels=True,
             ax=axes,
         )
-        axes.set(title=f"{axes.get_title()} (n={len(rows)})", xlabel="called")
+        axes.set(title=f"{axes.get_title()} ({counted(rows)})", xlabel="called")
         axes.set_ylabel("true")
         axes.tick_params("x", rotation=90)
         axes.tick_params("y", rotation=0)
@@ -182,9 +183,7 @@ def compute(models: pd.DataFrame) -> Figure:
     return figure
 
 
-_CURVES = of_table1(
-    FSA, "ResNet18/MP", "ViT/MP", FAT, VLFAT, experiment=("main", "seeds")
-)
+_CURVES = of_table1(FSA, "ResNet18/MP", "ViT/MP", FAT, VLFAT)
 
 PLOTS = (
     Plot("sample-data", "Figure 2: the classes", also=["classes", "splits"]),

@@ -1,26 +1,29 @@
 """Late fusion: encode each slice on its own, aggregate, and classify the volume."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from octlib.papers.vlfat import encoders
 from octlib.papers.vlfat.aggregators import FastFAT, Pooling, SliceWeights
 from octlib.papers.vlfat.positions import Positions
 from octlib.papers.vlfat.transformer import unpadded
 
 CHUNK_PIXELS = 2**20
 """Outside training, at most this many pixels are encoded at once."""
-BLOCKS = {
-    "patches": "encoder.patch_embed",
-    "ViT blocks": "encoder.blocks",
-    "slice features": "encoder",
-    "PEs, class token": "aggregator.dropout",
-    "FAT": "aggregator",
-    "logits": "head",
-}
-"""The parts of VLFAT that its diagram shows."""
+
+
+def blocks_of(frozen: bool) -> dict[str, str]:
+    """The parts of VLFAT that its diagram shows."""
+    vit = {"patches": "encoder.patch_embed", "ViT blocks": "encoder.blocks"}
+    return ({} if frozen else vit) | {
+        "slice features": "encoder",
+        "PEs, class token": "aggregator.dropout",
+        "FAT": "aggregator",
+        "logits": "head",
+    }
 
 
 class VolumeClassifier(nn.Module):
@@ -67,38 +70,26 @@ def late_fusion(
     heads: int = 3,
     head_width: int = 192,
     dropout: float = 0.5,
+    rows: int = 0,
+    stem: int = 0,
+    features: int = 0,
 ) -> VolumeClassifier:
-    """By default the paper's ViT-Base under a FAT. ResNet-18 scales with `width`."""
-    from timm.models import ResNet, VisionTransformer
-    from timm.models.resnet import BasicBlock
+    """By default the paper's ViT-Base under a FAT. ResNet-18 scales with `width`.
 
+    Args:
+        rows: of a slice, if it is not a square of side `size`.
+        stem: the first width of the convolutions that make the ViT's tokens, if any.
+        features: if slices come as this many frozen features, no encoder is built.
+    """
     slice_encoder: nn.Module
-    if encoder == "ViT":
-        slice_encoder = VisionTransformer(
-            size,
-            patch,
-            1,
-            0,
-            pooling,
-            embed_dim=width,
-            depth=encoder_depth,
-            num_heads=max(2, width // 64),
-        )
+    if features:
+        slice_encoder = encoders.projection(features, width)
+    elif encoder == "ViT":
+        shape = rows or size, size
+        slice_encoder = encoders.vit(shape, patch, width, encoder_depth, pooling, stem)
     else:
         first = max(8, width // 12)
-        options: dict[str, Any] = {
-            "block": BasicBlock,
-            "channels": (first, 2 * first, 4 * first, 8 * first),
-        }
-        if first != 64:  # timm's plain stem is always 64 wide
-            options |= {"stem_type": "deep", "stem_width": first // 2}
-        slice_encoder = ResNet(
-            layers=(2, 2, 2, 2),
-            num_classes=0,
-            in_chans=1,
-            zero_init_last=False,
-            **options,
-        )
+        slice_encoder = encoders.resnet18(first)
         width = 8 * first
     gather: nn.Module
     if aggregator == "FAT":

@@ -30,7 +30,13 @@ COLOURS = {
     f"{VLFAT}, pre-trained": palette.OLIVE,
     f"{VLFAT}, from scratch": palette.OLIVE,
     "slice count only": palette.GREY,
+    "mean brightness only": palette.GREY,
 }
 
 PUBLISHED = pd.read_csv(Path(__file__).with_name("table1.csv"), index_col="model")
 """The paper's Table 1."""
+
+
+def published(score: str, data: str) -> pd.Series:
+    """A score's column for OLIVES if that is the data, else for the nine-class set."""
+    return PUBLISHED[f"olives_{score}" if data == "olives" else score]

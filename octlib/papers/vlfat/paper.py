@@ -45,6 +45,9 @@ PAPER = Paper(
         "late_fusion": "octlib.papers.vlfat.fusion:late_fusion",
         "FactorisedViViT": "octlib.papers.vlfat.vivit:FactorisedViViT",
     },
-    preprocessing={"SliceStack": "octlib.papers.vlfat.slices:SliceStack"},
+    preprocessing={
+        "SliceStack": "octlib.papers.vlfat.slices:SliceStack",
+        "SliceFeatures": "octlib.papers.vlfat.frozen:SliceFeatures",
+    },
     predictor="octlib.papers.vlfat.classifier:Classifier",
 )

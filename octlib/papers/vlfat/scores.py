@@ -1,6 +1,6 @@
 """Scores of a classifier, from rows of the true `label` and `p_<class>`.
 
-Each takes (resample, row) weights, and gives a value for each resample.
+Each takes (sample, row) weights, and gives a value for each sample.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from octlib.analysis.columns import require
 from octlib.analysis.intervals import weighted_mean
-from octlib.analysis.roc import resampled_auc
+from octlib.analysis.roc import auc
 
 
 def classes_of(cases: pd.DataFrame) -> list[str]:
@@ -22,7 +22,7 @@ def called(cases: pd.DataFrame) -> pd.Series:
 
 
 def _mean_over_classes(values: list[np.ndarray]) -> np.ndarray:
-    """A class that a resample lacks is left out of it."""
+    """A class that a sample lacks is left out of it."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
 
@@ -41,11 +41,14 @@ def balanced_accuracy(cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     return _mean_over_classes(recalls)
 
 
-def class_auroc(name: str, cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Of one class against all the others."""
+def against_the_rest(name: str, cases: pd.DataFrame) -> pd.DataFrame:
+    """With the `truth` and `score` of one class against all the others."""
     require(cases, "label", f"p_{name}")
-    truth = (cases.label == name).to_numpy()
-    return resampled_auc(truth, cases[f"p_{name}"].to_numpy(), weights)
+    return cases.assign(truth=cases.label == name, score=cases[f"p_{name}"])
+
+
+def class_auroc(name: str, cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return auc(against_the_rest(name, cases), weights)
 
 
 def auroc(cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

@@ -30,15 +30,16 @@ def draw_slices(count: int, wanted: int, random: np.random.Generator) -> np.ndar
     return np.sort(waits.argsort()[:wanted])
 
 
-def _band(image: np.ndarray, size: int, depth: float) -> np.ndarray:
+def _band(image: np.ndarray, shape: tuple[int, int], depth: float) -> np.ndarray:
     """That share of the depth, along a parabola through the centre of brightness."""
-    tall = resize(without_padding(image), (round(size / depth), size))
+    height, width = shape
+    tall = resize(without_padding(image), (round(height / depth), width))
     weights = np.square((tall - tall.mean()).clip(0)) + 1e-6
     centres = np.arange(len(tall)) @ weights / weights.sum(axis=0)
-    powers = np.vander(np.linspace(-1, 1, size), 3)
+    powers = np.vander(np.linspace(-1, 1, width), 3)
     course = powers @ np.linalg.solve(powers.T @ powers, powers.T @ centres)
-    rows, columns = np.indices((size, size), np.float32)
-    rows += (course - 0.55 * size).astype(np.float32)
+    rows, columns = np.indices(shape, np.float32)
+    rows += (course - 0.55 * height).astype(np.float32)
     return cv2.remap(
         tall, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
@@ -46,18 +47,29 @@ def _band(image: np.ndarray, size: int, depth: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SliceStack:
-    """Resize each slice to a square, and standardise it.
+    """Resize each slice, and standardise it.
 
     Attributes:
         depth: under 1, only that share is kept, in a levelled band around the retina.
+        rows: of a resized slice, if it is not to be a square of side `size`.
     """
 
     size: int
     depth: float = 1
+    rows: int = 0
 
     def __post_init__(self) -> None:
         if not 0.1 <= self.depth <= 1:
             raise ValueError("the depth must lie between 0.1 and 1")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of a slice, as a network gets it."""
+        return self.rows or self.size, self.size
+
+    def gmac(self) -> float:
+        """The work that a network does on each slice here, before the classifier's."""
+        return 0
 
     def __call__(self, scan: Scan) -> np.ndarray:
         return scaled(self.levels(scan))
@@ -68,5 +80,5 @@ class SliceStack:
 
     def _slice(self, image: np.ndarray) -> np.ndarray:
         if self.depth < 1:
-            return quantised(standardise(_band(image, self.size, self.depth)))
-        return quantised(standardise(resize(image, (self.size, self.size))))
+            return quantised(standardise(_band(image, self.shape, self.depth)))
+        return quantised(standardise(resize(image, self.shape)))

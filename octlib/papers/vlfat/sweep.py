@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from octlib.data.splits import Split
 from octlib.data.types import Case
-from octlib.papers.vlfat.datasets import slice_counts
 from octlib.papers.vlfat.examples import VolumeData
 from octlib.papers.vlfat.slices import draw_slices
 from octlib.prepare.stored import scaled
@@ -17,7 +15,7 @@ from octlib.training.cache import TrainedModel
 from octlib.training.scoring import for_each
 
 
-def _row(case: Case, slices: int, wanted: int = 0, draw: int = 0) -> dict[str, Any]:
+def case_row(case: Case, slices: int, wanted: int = 0, draw: int = 0) -> dict[str, Any]:
     names = {"case": case.name, "group": case.group, "label": case.diagnosis}
     seen = {"slices": slices, "wanted": wanted, "draw": draw}
     return {**names, **seen, "truth": case.diagnosis}
@@ -47,7 +45,11 @@ def _swept(
         encoded = model.encoded(scaled(volume[needed]))
         found = encoded.probabilities([needed.searchsorted(each) for each in drawn])
         for indices, (n, draw), odds in zip(drawn, asked, found.tolist(), strict=True):
-            row = {**keys, **_row(case, len(indices), n, draw), "ordered": test.ordered}
+            row = {
+                **keys,
+                **case_row(case, len(indices), n, draw),
+                "ordered": test.ordered,
+            }
             rows.append(row | dict(zip(columns, odds, strict=True)))
     return pd.DataFrame(rows)
 
@@ -64,27 +66,3 @@ def sweep(
     draws. `slices` is the number used, and `wanted` the number asked for.
     """
     return for_each(partial(_swept, lengths, draws, least), grid)
-
-
-def count_only(split: Split, classes: Sequence[str], seed: int = 0) -> pd.DataFrame:
-    """A baseline that sees no pixel: a shallow decision tree on the slice count."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    tree = DecisionTreeClassifier(
-        max_depth=3, min_samples_leaf=3, class_weight="balanced", random_state=0
-    )
-    diagnoses = [case.diagnosis for case in split.train]
-    tree.fit(slice_counts(split.train).to_numpy()[:, None], diagnoses)
-    counts = slice_counts(split.test)
-    odds = tree.predict_proba(counts.to_numpy()[:, None])
-    found = pd.DataFrame(odds, columns=tree.classes_)
-    found = found.reindex(columns=classes, fill_value=0).add_prefix("p_")
-    rows = pd.DataFrame([_row(case, counts[case.name]) for case in split.test])
-    return rows.join(found).assign(
-        experiment="leak",
-        data=split.test.name,
-        model="slice count only",
-        seed=seed,
-        fold=split.fold,
-        ordered=split.test.ordered,
-    )

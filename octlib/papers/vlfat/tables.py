@@ -11,7 +11,7 @@ from octlib.analysis.intervals import interval_table, score_difference
 from octlib.data.types import Dataset
 from octlib.models.cost import cost
 from octlib.papers.vlfat.datasets import slice_counts
-from octlib.papers.vlfat.names import FAT, PUBLISHED, VLFAT
+from octlib.papers.vlfat.names import FAT, VLFAT, published
 from octlib.papers.vlfat.scores import (
     auroc,
     balanced_accuracy,
@@ -35,11 +35,12 @@ def accuracies(cases: pd.DataFrame, *by: str) -> pd.DataFrame:
 
 
 def table1(cases: pd.DataFrame) -> pd.DataFrame:
-    """Each model's two scores, beside the paper's and chance."""
+    """Each model's two scores over all its seeds, beside the paper's and chance."""
+    data = cases.data.iloc[0]
     accuracy = accuracies(cases, "model")
-    accuracy["paper"] = accuracy.model.map(PUBLISHED.bacc)
+    accuracy["paper"] = accuracy.model.map(published("bacc", data))
     areas = interval_table(cases, ["model"], auroc)
-    areas["paper"] = areas.model.map(PUBLISHED.auroc)
+    areas["paper"] = areas.model.map(published("auroc", data))
     chance = 1 / len(classes_of(cases))
     accuracy = accuracy.assign(score="balanced accuracy", chance=chance)
     return pd.concat([accuracy, areas.assign(score="AUROC", chance=0.5)])
@@ -67,7 +68,6 @@ def by_length(swept: pd.DataFrame, trained_on: int) -> pd.DataFrame:
 def robustness(cases: pd.DataFrame, trained_on: int) -> pd.DataFrame:
     """Balanced accuracy against the slices `wanted`."""
     curve = accuracies(cases, "model", "wanted")
-    curve["seeds"] = curve.model.map(cases.groupby("model").seed.nunique())
     curve["slices"] = curve.wanted.map(cases.groupby("wanted").slices.mean())
     return curve.assign(trained_on=trained_on)
 
@@ -101,7 +101,8 @@ def compute(cases: pd.DataFrame, grid: Grid) -> pd.DataFrame:
     jobs = {trained.job.model: trained.job for trained in grid}
 
     def gmac(model: str, slices: float) -> float:
-        _, *sides = jobs[model].data.example_shape()
-        return cost(jobs[model].build, (math.ceil(slices), *sides)).gmac
+        stack = jobs[model].data.preprocessing
+        trained = cost(jobs[model].build, (math.ceil(slices), *stack.shape)).gmac
+        return float(trained + slices * stack.gmac())
 
     return table.assign(gmac=list(map(gmac, table.model, table.slices)))

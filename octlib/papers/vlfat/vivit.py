@@ -22,14 +22,14 @@ class FactorisedViViT(nn.Module):
         patch: tuple[int, int] = (16, 16),
         width: int = 512,
         depth: int = 6,
+        rows: int = 0,
     ) -> None:
         super().__init__()
         self.slices = slices
         heads = max(2, width // 64)
         self.embed = nn.Conv2d(2, width, patch, patch)
-        self.table = embedding(
-            slices // 2, (size // patch[0]) * (size // patch[1]), width
-        )
+        places = ((rows or size) // patch[0]) * (size // patch[1])
+        self.table = embedding(slices // 2, places, width)
         self.within, self.across = (
             nn.ModuleList(Attention(width, heads) for _ in range(depth))
             for _ in range(2)
