@@ -52,7 +52,7 @@ def agreement(pairs: pd.DataFrame) -> dict[str, Interval]:
             (between_cases - error) / (between_cases + error + 2 * (between_methods - error) / n),
         )
     found = dict(zip(STATISTICS, map(samples.interval, values), strict=True))
-    return found | {name: found[name].clipped(-1, 1) for name in ("r", "icc")}
+    return found | {name: found[name].bounded(-1, 1) for name in ("r", "icc")}
 
 
 def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:

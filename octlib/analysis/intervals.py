@@ -99,14 +99,14 @@ def count(rows: pd.DataFrame) -> int:
 def interval_table(cases: pd.DataFrame, by: list[str], score: str | Score = "dice") -> pd.DataFrame:
     """A column's mean, or a score, with its interval and `count`, for each combination of `by`.
 
-    `cases` also needs `group`. The values must lie from 0 to 1, and intervals are cut off there.
+    `cases` also needs `group`. The values must lie from 0 to 1.
     """
     require(cases, *by, "group", score if isinstance(score, str) else "case")
     rows = []
     for key, part in cases.groupby(by, sort=False, observed=True):
         scored = _known(part, score) if isinstance(score, str) else part
         found = score_interval(scored, partial(mean_of, score) if isinstance(score, str) else score)
-        rows.append({**dict(zip(by, key, strict=True)), **vars(found.clipped(0, 1)), "count": count(scored)})
+        rows.append({**dict(zip(by, key, strict=True)), **vars(found.bounded()), "count": count(scored)})
     return pd.DataFrame(rows, columns=[*by, *COLUMNS, "count"])
 
 

@@ -4,11 +4,11 @@ A statistic is computed again without each group, and again without each trainin
 of weights, one for each case, so all are computed in one matrix product. Nothing is drawn at random.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from octlib.analysis.columns import require
 
@@ -32,9 +32,18 @@ class Interval:
     n: int
     seeds: int = 0
 
-    def clipped(self, least: float, most: float) -> "Interval":
-        low, high = np.clip([self.low, self.high], least, most).tolist()
-        return Interval(self.estimate, low, high, self.n, self.seeds)
+    def bounded(self, least: float = 0, most: float = 1) -> "Interval":
+        """For a score with limits, whose errors lean away from the nearer one: symmetric on the logit scale.
+
+        Between -1 and 1, that is Fisher's transform of a correlation.
+        """
+        span = most - least
+        share = (self.estimate - least) / span
+        if not 0 < share < 1:
+            return self
+        reach = (self.high - self.estimate) / span / (share * (1 - share))
+        low, high = least + span * expit(logit(share) + np.array([-reach, reach]))
+        return replace(self, low=float(low), high=float(high))
 
 
 NO_ESTIMATE = Interval(np.nan, np.nan, np.nan, 0)

@@ -304,7 +304,7 @@ CLAIMS = (
     ),
     Claim(
         "FAZ perimeter detects glaucoma (AUC)",
-        measure=partial(score_interval, score=auc),
+        measure=lambda scores: score_interval(scores, auc).bounded(),
         first=perimeters(model=LWBNA),
         rule=Above(0.5),
         paper=0.8132,

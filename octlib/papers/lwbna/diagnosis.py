@@ -77,7 +77,7 @@ def auc_table(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
                 "data": rows.data.iloc[0],
                 "measure": measure,
                 "model": model,
-                **vars(score_interval(rows, auc).clipped(0, 1)),
+                **vars(score_interval(rows, auc).bounded()),
                 "gain": gain.estimate,
                 "gain_low": gain.low,
                 "gain_high": gain.high,

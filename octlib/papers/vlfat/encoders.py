@@ -5,6 +5,17 @@ from typing import Any, Literal
 from torch import nn
 
 
+def convolved_tokens(
+    inputs: int, stem: int, width: int, grid: tuple[int, int]
+) -> nn.Module:
+    """Three strided convolutions, which learn from fewer scans than linear patches."""
+    layers: list[nn.Module] = []
+    for before, after in [(inputs, stem), (stem, 2 * stem), (2 * stem, width)]:
+        convolution = nn.Conv2d(before, after, 3, stride=2, padding=1, bias=False)
+        layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(grid))
+
+
 def vit(
     shape: tuple[int, int],
     patch: tuple[int, int],
@@ -13,10 +24,7 @@ def vit(
     pooling: Literal["token", "max"],
     stem: int = 0,
 ) -> nn.Module:
-    """A vision transformer. Its tokens are linear in patches, or come from a `stem`.
-
-    Convolutions learn from far fewer scans than linear patches do (Xiao et al. 2021).
-    """
+    """A vision transformer. Its tokens are linear in patches, or from a `stem`."""
     from timm.models import VisionTransformer
 
     heads = max(2, width // 64)
@@ -24,12 +32,8 @@ def vit(
         shape, patch, 1, 0, pooling, embed_dim=width, depth=depth, num_heads=heads
     )
     if stem:
-        layers: list[nn.Module] = []
-        for before, after in [(1, stem), (stem, 2 * stem), (2 * stem, width)]:
-            convolution = nn.Conv2d(before, after, 3, stride=2, padding=1, bias=False)
-            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
-        tokens = nn.AdaptiveAvgPool2d(network.patch_embed.grid_size)
-        network.patch_embed.proj = nn.Sequential(*layers, tokens)
+        grid = network.patch_embed.grid_size
+        network.patch_embed.proj = convolved_tokens(1, stem, width, grid)
     return network
 
 

@@ -45,7 +45,7 @@ class VlfatSettings(Settings):
     vit_patch: Annotated[tuple[Count, Count], Listed] = (16, 16)
     """Rows and columns of a ViT's patches."""
     vit_stem: Annotated[int, Field(ge=0, le=256)] = 0
-    """First width of three convolutions that make the ViT's tokens; 0 is none."""
+    """First width of three convolutions that make each ViT's tokens; 0 is none."""
     width: Annotated[int, Field(ge=16, le=2048, multiple_of=16)] = 768
     """Features of a token. FSA ViViT has 2/3 of it; ResNet-18 starts at 1/12."""
     encoder_depth: Depth = 12

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from octlib.papers.vlfat.encoders import convolved_tokens
 from octlib.papers.vlfat.transformer import Attention, Perceptron, embedding, unpadded
 from octlib.prepare.transfer import moved
 
@@ -23,13 +24,16 @@ class FactorisedViViT(nn.Module):
         width: int = 512,
         depth: int = 6,
         rows: int = 0,
+        stem: int = 0,
     ) -> None:
         super().__init__()
         self.slices = slices
         heads = max(2, width // 64)
-        self.embed = nn.Conv2d(2, width, patch, patch)
-        places = ((rows or size) // patch[0]) * (size // patch[1])
-        self.table = embedding(slices // 2, places, width)
+        grid = (rows or size) // patch[0], size // patch[1]
+        self.embed: nn.Module = nn.Conv2d(2, width, patch, patch)
+        if stem:
+            self.embed = convolved_tokens(2, stem, width, grid)
+        self.table = embedding(slices // 2, grid[0] * grid[1], width)
         self.within, self.across = (
             nn.ModuleList(Attention(width, heads) for _ in range(depth))
             for _ in range(2)
