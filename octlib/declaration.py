@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -55,6 +56,7 @@ class Paper:
         accepts: returns the cases of a data set that the notebook can use, or raises `UnsuitableDataError`.
         diagnoses: it reads a set's diagnoses, not its masks.
         headlines: a run's main results, as text for people.
+        scores: each main model's chief `score`, as an `interval_table` by `model`.
         networks, preprocessing: by their names in a model folder, as "module:name".
         predictor: applies a network under that preprocessing, as "module:name". By default, a `Segmenter`.
     """
@@ -68,6 +70,8 @@ class Paper:
     order: int = 99
     diagnoses: bool = False
     headlines: Callable[[Tables], list[DataFrame]] = lambda tables: []
+    scores: Callable[[Tables], DataFrame] | None = None
+    colours: Mapping[str, str] = field(default_factory=dict)
     networks: Mapping[str, str] = field(default_factory=dict)
     preprocessing: Mapping[str, str] = field(default_factory=dict)
     predictor: str | None = None
@@ -75,6 +79,13 @@ class Paper:
     def plot(self, name: str) -> Plot:
         """One that is not declared, such as a reader's own, has only its name."""
         return next((plot for plot in self.plots if plot.name == name), Plot(name))
+
+
+def caption(name: str, plot: str) -> str:
+    """What one of a paper's pictures shows and how to read it, in Markdown, from its `captions.toml`."""
+    path = FOLDER / name / "captions.toml"
+    captions = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    return str(captions.get(plot, "")).strip()
 
 
 @cache

@@ -51,3 +51,11 @@ def reporting(report: Report) -> Iterator[None]:
         yield
     except OctlibError as error:
         report(str(error))
+
+
+class MissingTableError(OctlibError):
+    """A stored run lacks one of its tables."""
+
+
+class MissingColumnError(OctlibError):
+    """A table lacks a column that a function needs."""

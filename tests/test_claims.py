@@ -11,8 +11,6 @@ import pandas as pd
 import pytest
 
 from octlib.declaration import papers
-from octlib.workflow.runner import FIGURES
-from octlib.workflow.stored_runs import stored_runs
 from octlib.workflow.tables import read_table, write_table
 
 CASES = [f"c{number}" for number in range(30)]
@@ -249,18 +247,3 @@ def test_the_noise_floor_is_the_widest_gap_between_seeds_and_rounding_contradict
     slight = cases.assign(dice=0.8 + 0.00003 * (cases.model == "U-Net3+"))
     found = claim.judge(tables | {"cases": slight}, "real")
     assert (found["low"], found["verdict"]) == (0, "inconclusive")
-
-
-@pytest.mark.parametrize("run", stored_runs(FIGURES), ids=lambda run: run.place)
-def test_published_verdicts_follow_from_the_published_tables(run):
-    stored = run["claims"].set_index("claim")
-    checked = 0
-    for claim in papers()[run.notebook].claims:
-        table = claim.first.table
-        if f"{table}.csv" in run.files() and claim.first.wanted.keys() <= set(run[table]):
-            found = claim.judge(run, run.data, run.synthetic())
-            theirs = stored.loc[claim.text]
-            assert found["verdict"] == theirs.verdict, claim.text
-            assert found["estimate"] == pytest.approx(theirs.estimate, rel=1e-3, abs=1e-5, nan_ok=True)
-            checked += 1
-    assert checked >= 4

@@ -10,8 +10,11 @@ from toys import disc
 
 from octlib.analysis.intervals import contrast_interval
 from octlib.analysis.overlap import counts, sensitivity, specificity
+from octlib.data.phantoms.macula import fluid_phantom
+from octlib.papers.swin_unetr.flatten import Flatten
 from octlib.papers.swin_unetr.lesions import lesions, surface_distances
 from octlib.papers.swin_unetr.tables import size_quartile
+from octlib.papers.swin_unetr.windowed import WindowedSegmenter
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -65,3 +68,13 @@ def test_a_contrast_between_unpaired_rows():
     found = contrast_interval(cases[cases.x > 3], cases[cases.x < 3], "x")
     assert found.low < found.estimate == 5 < found.high
     assert contrast_interval(cases[cases.x > 9], cases[cases.x < 3], "x").n == 0
+
+
+def test_a_network_that_trained_on_squares_is_tested_on_squares():
+    network = torch.nn.Conv2d(1, 2, 1)
+    scan = fluid_phantom(1, coarser=4).cases[0].read()
+    whole, windowed = (WindowedSegmenter(network, Flatten(96), ("a",), side) for side in (0, 64))
+    seen = set()
+    windowed.fast.register_forward_pre_hook(lambda _, inputs: seen.add(inputs[0].shape[2:]))
+    found, expected = (next(model.probabilities([scan])) for model in (windowed, whole))
+    assert seen == {(64, 64)} and found == pytest.approx(expected, abs=1e-4)

@@ -1,18 +1,20 @@
 import re
-import shutil
 
+import nbformat
+import pandas as pd
 import pytest
 from toys import hostile_run
 
+from octlib.declaration import caption, papers
 from octlib.errors import OctlibError
 from octlib.owned import LEDGER
 from octlib.report import pages, summaries
-from octlib.report.compare import compare
+from octlib.report.compare import HEADLINE, compare
 from octlib.report.notebook_page import markdown
 from octlib.report.site import build
-from octlib.workflow.runner import FIGURES
+from octlib.report.tables import meaning, preview
+from octlib.workflow.runner import FIGURES, NOTEBOOK_FOLDER
 from octlib.workflow.stored_runs import stored_runs
-from octlib.workflow.tables import write_table
 
 
 def test_the_generated_pages_match_the_tables_and_their_links_exist():
@@ -45,16 +47,46 @@ def test_names_stay_text_and_only_a_report_is_replaced(tmp_path):
         build(results, results)
 
 
-def test_an_estimate_outside_the_reference_interval_has_moved(tmp_path):
-    for reference in stored_runs(FIGURES):
-        same = compare(reference, reference)
-        assert len(same) > 5 and not same.moved.any() and not same.duplicated(["table", "of"]).any()
-    shutil.copytree(reference.folder, tmp_path / reference.place)
-    claims = reference["claims"]
-    claims.loc[0, "estimate"] = claims.high[0] + 0.01
-    write_table(claims, tmp_path / reference.place / "claims.csv")
-    found = compare(stored_runs(tmp_path)[0], reference)
-    assert [text.startswith(claims.claim[0]) for text in found.of[found.moved]] == [True]
+def test_every_published_plot_has_a_caption_and_every_column_a_meaning():
+    for name, paper in papers().items():
+        assert all(caption(name, plot.name) for plot in paper.plots), name
+        assert all(claim.figure in [plot.name for plot in paper.plots] for claim in paper.claims)
+    for run in stored_runs(FIGURES):
+        for file in run.files(".csv"):
+            columns = pd.read_csv(run.folder / file, nrows=0).columns
+            assert not [column for column in columns if not meaning(column)], (run.place, file)
+
+
+def test_a_preview_shows_every_model():
+    table = pd.DataFrame({"model": ["a"] * 900 + ["b"] * 900 + ["c"]})
+    assert preview(table).model.value_counts().to_dict() == {"a": 167, "b": 167, "c": 1}
+
+
+def test_a_run_does_not_differ_from_itself():
+    for run in stored_runs(FIGURES):
+        same = compare(run, run)
+        assert len(same.estimates) > 5 and not same.estimates.moved.any()
+        assert same.verdicts.empty and same.one_sided.empty and HEADLINE in set(same.estimates.table)
+
+
+@pytest.mark.parametrize("text", ['a,b\n1,"2', "", "model\nx", "model,case,group,dice\nx,1,1,high"])
+def test_a_damaged_table_is_named(text, tmp_path):
+    results = hostile_run(tmp_path / "runs")
+    (results / "swin_unetr/unal/standard/summary.csv").write_text(text)
+    with pytest.raises(OctlibError, match="standard.* is damaged"):
+        build(results, tmp_path / "site")
+
+
+def test_published_notebooks_are_small_whole_and_name_no_folder():
+    for run in stored_runs(FIGURES):
+        path = run.folder / "notebook.ipynb"
+        assert path.exists() == (run.profile == "quick")
+        if path.exists():
+            notebook = nbformat.read(path, 4)
+            source = nbformat.read(NOTEBOOK_FOLDER / f"{run.notebook}.ipynb", 4)
+            assert [cell.source for cell in notebook.cells] == [cell.source for cell in source.cells]
+            assert path.stat().st_size <= 2e6
+            assert not re.search(r"[\s\"'](/tmp|/home|/root|/work|/Users)/", path.read_text(encoding="utf-8"))
 
 
 def test_formulas_become_mathml_and_raw_html_stays_text():

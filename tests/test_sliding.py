@@ -65,3 +65,17 @@ def test_a_49_slice_volume_comes_back_on_its_own_pixels(mode, patch):
     assert np.mean(mask == truth) > 0.98 and np.array_equal(planes.argmax(axis=0), mask)
     if mode == "2D":
         assert np.array_equal(next(model.masks([replace(scan, pixels=scan.pixels[7])])), mask[7])
+
+
+def test_whole_images_and_patches_are_confined_to_the_same_region():
+    everywhere = nn.Conv2d(1, 1, 1)
+    nn.init.zeros_(everywhere.weight)
+    nn.init.ones_(everywhere.bias)
+    pixels = np.zeros((64, 64), np.uint8)
+    pixels[40:48] = 200
+    full = Layout(64, "none", confined_to=(16, 0.5))
+    layouts = full, replace(full, patch=16, overlap=0.5)
+    whole, patched = (
+        next(SlidingSegmenter(everywhere, each, ("a",)).masks([Scan(pixels)])) for each in layouts
+    )
+    assert (whole == patched).all() and whole[40:48].all() and not whole[:24].any()

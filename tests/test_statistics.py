@@ -14,7 +14,7 @@ from octlib.analysis.intervals import contrast_interval, difference_interval, in
 from octlib.analysis.jackknife import Interval
 from octlib.analysis.overlap import counts, dice, jaccard
 from octlib.errors import OctlibError
-from octlib.papers.lwbna.claims import spread_ratio
+from octlib.papers.lwbna.measures import spread_ratio
 from octlib.papers.swin_unetr.tables import papers_dice
 
 

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from toys import TINY_FUSION, diagnosis_job, epoch_of
 
+from octlib.data.types import Scan
 from octlib.inference.saved import load
-from octlib.papers.vlfat import fusion
+from octlib.papers.vlfat import frozen, fusion
 from octlib.papers.vlfat.aggregators import FAT, FastFAT
 from octlib.papers.vlfat.classifier import Classifier
 from octlib.papers.vlfat.corrupt import CORRUPTIONS
@@ -19,6 +20,7 @@ from octlib.papers.vlfat.positions import stretched
 from octlib.papers.vlfat.slices import SliceStack, draw_slices, sampling_weights
 from octlib.papers.vlfat.sweep import sweep
 from octlib.papers.vlfat.vivit import FactorisedViViT
+from octlib.prepare.augment import Augmentation
 from octlib.training.grid import train_grid
 
 ORDERLESS = {
@@ -177,3 +179,41 @@ def test_a_copy_of_prepared_data_with_another_size_or_split_is_prepared_anew():
     swapped = replace(data, split=replace(data.split, train=data.split.test, test=data.split.train))
     assert set(swapped.examples[0].stored) == set(data.stored(data.split.test))
     assert not set(swapped.examples[0].stored) & set(data.examples[0].stored)
+
+
+def test_convolved_tokens_take_slices_that_are_not_square():
+    sizes = {"size": 64, "rows": 16, "patch": (16, 8), "stem": 4, "width": 32, "depth": 1}
+    stack = SliceStack(64, 0.7, 16)(
+        Scan(np.random.default_rng(0).integers(255, size=(6, 22, 64), dtype=np.uint8))
+    )
+    assert stack.shape == (6, 16, 64)
+    for network in (late_fusion(2, encoder_depth=1, **sizes), FactorisedViViT(2, slices=4, **sizes)):
+        assert network.eval()(torch.from_numpy(stack)[None]).shape == (1, 2)
+
+
+def test_frozen_features_are_made_once_and_their_model_opens_again(monkeypatch, tmp_path):
+    torch.manual_seed(0)
+    untrained = frozen._encoder("ResNet18", 32, pretrained=False).eval()
+    monkeypatch.setattr(frozen, "_pretrained", lambda name, size: untrained)
+    job = diagnosis_job()
+    features = frozen.SliceFeatures(32, encoder="ResNet18")
+    job = replace(
+        job,
+        build=partial(job.build, features=1024),
+        data=replace(job.data, preprocessing=features),
+        recipe=replace(job.recipe, epochs=2, monitor=None, augmentation=Augmentation()),
+    )
+    trained = train_grid([job], lambda _: None).one()
+    assert trained.record["best_epoch"] == 2
+    stored = job.data.stored(job.data.split.train)[0]
+    made = stored.path.stat().st_mtime_ns
+    assert replace(job.data).examples[0].stored[0].path.stat().st_mtime_ns == made
+
+    scan = job.data.split.train.cases[0].read()
+    maps = untrained.forward_features(torch.from_numpy(SliceStack(32)(scan))[:, None]).detach()
+    assert np.corrcoef(stored.open()[0, 0], maps[0].mean(dim=(1, 2)))[0, 1] > 0.99
+    trained.save(tmp_path / "model")
+    (again,), (before,) = (
+        model.probabilities([scan]) for model in (load(tmp_path / "model"), trained.predictor())
+    )
+    assert again == pytest.approx(before)

@@ -34,11 +34,28 @@ jobs:
       - run: .venv/bin/playwright install --with-deps chromium
       - run: make browser
       - run: .venv/bin/octlib report --out report/published
-      - run: .venv/bin/octlib report runs --out report/quick
+      - run: .venv/bin/octlib report runs figures --out report/quick
       - uses: actions/upload-artifact@v4
         with:
           name: report
           path: report
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: report/published
+
+  site:
+    if: github.event_name == 'push' && vars.DEPLOY_REPORT == 'true'
+    needs: quick
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4
 
   paper:
     if: github.event_name == 'workflow_dispatch'

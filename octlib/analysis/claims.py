@@ -10,6 +10,7 @@ import pandas as pd
 
 from octlib.analysis.columns import require
 from octlib.analysis.jackknife import NO_ESTIMATE, Interval
+from octlib.analysis.measures import Measure
 
 LEAST_SEEDS = 3
 LEAST_GROUPS = 10
@@ -81,6 +82,7 @@ class Within(Rule):
         return -self.margin, self.margin
 
 
+RULES = {"above": Above, "below": Below, "within": Within}
 Gate = Callable[[Tables, Sequence[pd.DataFrame]], str]
 """From a run's tables and a claim's sides, why the models are unfit for a verdict; empty if they are fit."""
 
@@ -124,7 +126,7 @@ class Claim:
     """
 
     text: str
-    measure: Callable[..., Interval]
+    measure: Measure
     first: Rows
     rule: Rule
     figure: str
@@ -144,7 +146,9 @@ class Claim:
         sides = [rows.of(tables) for rows in (self.first, self.second) if rows]
         if "data" in sides[0] and len(sides[0]):
             data = sides[0].data.iloc[0]
-        found = NO_ESTIMATE if any(rows.empty for rows in sides) else _as_printed(self.measure(*sides))
+        found = (
+            NO_ESTIMATE if any(rows.empty for rows in sides) else _as_printed(self.measure.compute(*sides))
+        )
         if found.n == 0:
             verdict, reason = "not testable", f"It needs {self.needs}."
         elif data in synthetic:
@@ -163,7 +167,7 @@ class Claim:
             seeds = [own for _, own in rows.groupby("seed")] if "seed" in rows else []
             if len(seeds) > 1:
                 against = seeds[:1] if self.second else []
-                ranges.append(np.ptp([self.measure(own, *against).estimate for own in seeds]))
+                ranges.append(np.ptp([self.measure.compute(own, *against).estimate for own in seeds]))
         return float(max(ranges, default=math.nan))
 
 

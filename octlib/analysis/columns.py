@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from octlib.errors import OctlibError
+from octlib.errors import MissingColumnError
 
 
 def require(table: pd.DataFrame, *columns: str) -> None:
     for name in columns:
         if name not in table:
-            raise OctlibError(f"This table has no column '{name}'. It needs: {', '.join(columns)}.")
+            raise MissingColumnError(f"This table has no column '{name}'. It needs: {', '.join(columns)}.")

@@ -80,6 +80,7 @@ class Jackknife:
 
         Each kind of chance has a t interval of its own, and their squared widths add (Banerjee 1961).
         """
+        values = np.where(np.isfinite(values), values, np.nan)
         sizes = [self.blocks, *(count for count in self.seeds if count > 1)]
         by_group, *by_seed = np.split(values[1:], np.cumsum(sizes)[:-1])
         reach = np.hypot(_reach([by_group]), _reach(by_seed)) if self.groups > 1 else np.nan

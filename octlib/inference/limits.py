@@ -48,9 +48,10 @@ def _excesses(arguments: dict[str, Any]) -> Iterator[str]:
         yield f"an input of over {MOST_VOXELS:,} voxels"
     if min(arguments.get("field_mm") or [math.inf]) / side < FINEST_PIXEL_MM:
         yield f"pixels finer than {FINEST_PIXEL_MM} mm"
-    steps = np.broadcast_to(arguments.get("patch") or side, 2) * (1 - arguments.get("overlap", 0))
-    if side**2 > MOST_PATCHES * steps.prod():
-        yield f"over {MOST_PATCHES:,} patches in a slice"
+    tilings = (arguments.get("patch") or side, arguments.get("overlap", 0)), arguments.get("confined_to")
+    for patch, overlap in filter(None, tilings):
+        if side**2 > MOST_PATCHES * (np.broadcast_to(patch, 2) * (1 - overlap)).prod():
+            yield f"over {MOST_PATCHES:,} patches in a slice"
     if arguments.get("closing", 0) > side / 2:
         yield "a closing that is wider than its input"
 

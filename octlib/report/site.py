@@ -2,26 +2,36 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 
-from octlib.declaration import paper
-from octlib.errors import OctlibError
+from octlib.data.load import PHANTOM
+from octlib.declaration import caption, paper
+from octlib.errors import MissingColumnError, OctlibError
 from octlib.owned import LEDGER, replacing
-from octlib.report import notebook_page, summaries
-from octlib.report.compare import compare, counterpart
+from octlib.report import notebook_page, summaries, tables
+from octlib.report.compare import against
+from octlib.report.evidence import Evidence, by_verdict, evidence
 from octlib.workflow.results import listed_files
-from octlib.workflow.stored_runs import PROVENANCE, StoredRun, stored_runs
+from octlib.workflow.stored_runs import NOTEBOOK, PROVENANCE, StoredRun, stored_runs, unfinished
 
 _MARKER = ".octlib-report"
-MOST_ROWS = 500
 _TEMPLATES = Environment(loader=PackageLoader("octlib.report"), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.globals.update(
     title_of=lambda notebook: paper(notebook).title,
     citation=lambda notebook: notebook_page.markdown(paper(notebook).citation),
-    claims=summaries.claims,
+    markdown=cache(notebook_page.markdown),
+    caption=caption,
+    meaning=tables.meaning,
+    by_verdict=by_verdict,
+    about_data=summaries.about_data,
+    caveats_of=summaries.caveats,
+    departures=summaries.departures,
     headlines=summaries.headlines,
     plots=summaries.plots,
 )
@@ -32,20 +42,56 @@ def _write(path: Path, template: str, **names: Any) -> None:
     path.write_text(_TEMPLATES.get_template(template).render(names), encoding="utf-8")
 
 
-def _run_pages(run: StoredRun, site: Path) -> None:
+@contextmanager
+def _reading(*runs: StoredRun) -> Iterator[None]:
+    """A table can be well-formed and still lack a column, or hold text for a number."""
+    try:
+        yield
+    except (MissingColumnError, LookupError, AttributeError, TypeError, ValueError, UndefinedError) as error:
+        folders = " or ".join(str(run.folder) for run in runs)
+        raise OctlibError(
+            f"A table in {folders} is damaged ({error}). Restore it, or run its notebook again."
+        ) from None
+
+
+def _run_pages(run: StoredRun, claims: list[Evidence], site: Path) -> None:
     folder = site / run.place
-    notebook = run.folder / "notebook.ipynb"
+    notebook = run.folder / NOTEBOOK
     shared = {"run": run, "root": "../../../"}
-    _write(folder / "index.html", "run.html", **shared, has_notebook=notebook.exists())
+    _write(folder / "index.html", "run.html", **shared, claims=claims, has_notebook=notebook.exists())
+    for each in claims:
+        _write(folder / each.page, "claim.html", **shared, each=each)
     for name in [*run.files(), PROVENANCE]:
         shutil.copyfile(run.folder / name, folder / name)
     for name in run.files(".csv"):
         table = run[name.removesuffix(".csv")]
-        shown = table.head(MOST_ROWS).astype(object).fillna("")
+        shown = tables.preview(table)
         _write(folder / f"{name}.html", "table.html", **shared, name=name, rows=shown, total=len(table))
     _write(folder / "provenance.html", "provenance.html", **shared, text=json.dumps(run.record, indent=2))
     if notebook.exists():
-        _write(folder / "notebook.html", "notebook.html", **shared, cells=notebook_page.cells(notebook))
+        _write(
+            folder / "notebook.html", "notebook.html", **shared, cells=notebook_page.cells(notebook, folder)
+        )
+
+
+def _scoreboard(runs: list[StoredRun], claims: dict[str, list[Evidence]], site: Path, **names: Any) -> None:
+    real: dict[str, list[Evidence]] = {run.notebook: [] for run in runs}
+    for run in runs:
+        real[run.notebook] += claims[run.place] if run.data != PHANTOM else []
+    phantoms_last = sorted(runs, key=lambda run: run.data == PHANTOM)
+    _write(
+        site / "index.html", "scoreboard.html", runs=phantoms_last, real=real, claims=claims, root="", **names
+    )
+
+
+def _comparison(runs: list[StoredRun], references: list[StoredRun], site: Path) -> None:
+    comparisons = []
+    for run in runs:
+        with _reading(run, *(other for other in references if other.place == run.place)):
+            found = against(run, references)
+        print(f"{run.place}: {found if isinstance(found, str) else found.summary()}")
+        comparisons.append((run, found))
+    _write(site / "comparison.html", "comparison.html", comparisons=comparisons, root="")
 
 
 def _unlisted(out: Path) -> list[str]:
@@ -73,15 +119,13 @@ def build(results: str | Path, out: str | Path, reference: str | Path | None = N
             f"{out} holds other files than a report, and would be replaced. Choose a new --out."
         )
     with replacing(out, _unlisted(out)) as site:
-        try:
-            for run in runs:
-                _run_pages(run, site)
-        except (FileNotFoundError, KeyError, AttributeError) as error:
-            raise OctlibError(f"{run.folder} is not a whole run ({error}). Run its notebook again.") from None
-        _write(site / "index.html", "scoreboard.html", runs=runs, root="", compared=bool(reference))
+        claims = {}
+        for run in runs:
+            with _reading(run):
+                claims[run.place] = evidence(run)
+                _run_pages(run, claims[run.place], site)
+        _scoreboard(runs, claims, site, unfinished=unfinished(results), compared=bool(reference))
         if reference:
-            pairs = [(run, counterpart(run, references)) for run in runs]
-            rows = [(run, other, compare(run, other) if other else None) for run, other in pairs]
-            _write(site / "comparison.html", "comparison.html", rows=rows, root="")
+            _comparison(runs, references, site)
         (site / _MARKER).touch()
     return out / "index.html"

@@ -1,10 +1,15 @@
-"""A run's headline tables and claims, as text for people."""
+"""A run's headline tables, claims and caveats, as text for people."""
+
+from contextlib import suppress
 
 import pandas as pd
 
 from octlib.analysis.claims import DIGITS
 from octlib.analysis.text import with_interval
-from octlib.declaration import Plot, paper
+from octlib.data.load import PHANTOM
+from octlib.data.named import SOURCES
+from octlib.declaration import FOLDER, Plot, paper
+from octlib.errors import MissingTableError
 from octlib.workflow.stored_runs import StoredRun
 
 
@@ -28,7 +33,37 @@ def claims(run: StoredRun) -> pd.DataFrame:
 
 
 def headlines(run: StoredRun) -> list[pd.DataFrame]:
-    return [table.reset_index() for table in paper(run.notebook).headlines(run)]
+    with suppress(MissingTableError):
+        return [table.reset_index() for table in paper(run.notebook).headlines(run)]
+    return []
+
+
+def scores(run: StoredRun) -> pd.DataFrame:
+    """Each main model's chief score; empty if the paper declares none, or its table is missing."""
+    with suppress(MissingTableError):
+        if chief := paper(run.notebook).scores:
+            return chief(run)
+    return pd.DataFrame()
+
+
+def about_data(name: str) -> str:
+    """In Markdown. Nothing is known of a user's own."""
+    if name == PHANTOM:
+        return "The scans are synthetic, so no verdict is drawn from them."
+    return f"`{name}`: {SOURCES[name].about} Credit: {SOURCES[name].credit}." if name in SOURCES else ""
+
+
+def caveats(run: StoredRun) -> str:
+    """In Markdown: what its data sets are, then the `caveats.md` that someone has put in its folder."""
+    used = [run.data, *(each["name"] for each in run.record.get("data", ()) if each["name"] in SOURCES)]
+    path = run.folder / "caveats.md"
+    written = path.read_text(encoding="utf-8").strip() if path.exists() else ""
+    return "\n\n".join(filter(None, [*map(about_data, dict.fromkeys(used)), written]))
+
+
+def departures(notebook: str) -> str:
+    path = FOLDER / notebook / "page.md"
+    return path.read_text(encoding="utf-8").strip() if path.exists() else ""
 
 
 def plots(run: StoredRun) -> list[tuple[Plot, list[str]]]:

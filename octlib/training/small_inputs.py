@@ -1,5 +1,7 @@
 """Faster routes to the convolutions of small inputs, for which torch picks slow routines on a CPU."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -36,7 +38,7 @@ class _ByProduct(nn.Conv2d):
 
 def suit_small_inputs(network: nn.Module) -> None:
     """Change a network's plain convolutions of side 3 in place. Its weights and outputs stay as they are."""
-    faster = {nn.Conv2d: _ByProduct, nn.Conv3d: _ByPlanes}
+    faster: dict[type, Any] = {nn.Conv2d: _ByProduct, nn.Conv3d: _ByPlanes}
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.Conv3d) and layer.padding_mode == "zeros":
             steps = {*layer.stride, *layer.padding, *layer.dilation, layer.groups}

@@ -19,8 +19,8 @@ from octlib.errors import OctlibError
 from octlib.owned import Keeper
 from octlib.pool import ENVIRONMENT
 from octlib.workflow.progress import StatusReader
+from octlib.workflow.stored_runs import NOTEBOOK
 
-FINISHED = "notebook.ipynb"
 UNFINISHED = "unfinished.ipynb"
 # Python's collector would otherwise walk all of torch and pandas again and again while they are imported.
 _KERNEL = """
@@ -67,10 +67,10 @@ class Execution:
 
     def run(self) -> None:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            path = Path(scratch, FINISHED)
+            path = Path(scratch, NOTEBOOK)
             nbformat.write(self.notebook, path)
             failure = self._papermill(path)
-            with Keeper(self.folder).writing(UNFINISHED if failure else FINISHED) as draft:
+            with Keeper(self.folder).writing(UNFINISHED if failure else NOTEBOOK) as draft:
                 draft.write_bytes(path.read_bytes())
         if failure:
             raise OctlibError(

@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from octlib.analysis.claims import Tables
 from octlib.declaration import Plot
@@ -50,3 +52,11 @@ def write_figure(figure: Figure, path: Path) -> None:
     else:
         figure.savefig(path, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
     figure.set_layout_engine(None)
+
+
+def same_picture(first: Path, second: Path) -> bool:
+    """To within another processor's rounding."""
+    if not second.exists():
+        return False
+    one, other = (np.asarray(Image.open(path), np.int16) for path in (first, second))
+    return one.shape == other.shape and bool(np.abs(one - other).max() <= 32)

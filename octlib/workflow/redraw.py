@@ -4,14 +4,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 from octlib.declaration import paper
 from octlib.errors import OctlibError
 from octlib.owned import Keeper
 from octlib.pool import in_parallel
-from octlib.workflow.plots import Stamp, drawn, write_figure
+from octlib.workflow.plots import Stamp, drawn, same_picture, write_figure
 from octlib.workflow.results import publish
 from octlib.workflow.stored_runs import StoredRun, record_of, stored_runs
 
@@ -53,19 +50,12 @@ def redraw(source: str | Path, out: str | Path | None = None) -> None:
 
 
 def outdated(source: str | Path) -> list[Path]:
-    """The plots that differ from what their tables give now, by more than another processor's rounding."""
-
-    def same(first: Path, second: Path) -> bool:
-        if not second.exists():
-            return False
-        one, other = (np.asarray(Image.open(path), np.int16) for path in (first, second))
-        return one.shape == other.shape and bool(np.abs(one - other).max() <= 32)
-
+    """The plots that differ from what their tables give now."""
     with tempfile.TemporaryDirectory() as scratch:
         redraw(source, scratch)
         return [
             run.folder / plot.name
             for run in stored_runs(source)
             for plot in sorted(Path(scratch, run.place).glob("*.png"))
-            if not same(plot, run.folder / plot.name)
+            if not same_picture(plot, run.folder / plot.name)
         ]

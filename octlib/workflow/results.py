@@ -12,7 +12,8 @@ from octlib.digest import digest
 from octlib.errors import OctlibError
 from octlib.files import write_json
 from octlib.owned import Keeper, replacing
-from octlib.workflow.stored_runs import PROVENANCE, record_of
+from octlib.workflow.shared_notebook import write_shared
+from octlib.workflow.stored_runs import NOTEBOOK, PROVENANCE, record_of
 from octlib.workflow.tables import read_table, write_table
 
 NAME_KEY = "published-names.csv"
@@ -42,7 +43,8 @@ def listed_files(folder: Path) -> list[str]:
 def publish(folder: Path, destination: Path, neutral_names: bool = False) -> None:
     """Replace `destination` with a finished run's tables, plots, phantom pictures and provenance.
 
-    With `neutral_names`, cases and groups are numbered and no path is kept. The key stays in `folder`.
+    The executed notebook goes along if it shows only phantoms. With `neutral_names`, cases and groups are
+    numbered and no path is kept. The key stays in `folder`.
     """
     record = record_of(folder)
     if not record.get("complete"):
@@ -52,6 +54,8 @@ def publish(folder: Path, destination: Path, neutral_names: bool = False) -> Non
     with replacing(destination, listed_files(destination)) as draft:
         for name in files:
             shutil.copyfile(folder / name, draft / name)
+        if (folder / NOTEBOOK).exists() and all(used["synthetic"] for used in record["data"]):
+            write_shared(folder / NOTEBOOK, draft / NOTEBOOK)
         if neutral_names:
             key = _rename(list(draft.glob("*.csv")))
             with Keeper(folder).writing(NAME_KEY) as path:

@@ -11,14 +11,14 @@ from typing import Any
 import pandas as pd
 import torch
 from IPython.core.getipython import get_ipython
-from IPython.display import Image, display
+from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 from octlib.data.load import PHANTOM, data_name, is_public, load
 from octlib.data.named import SOURCES
 from octlib.data.splits import at_most
 from octlib.data.types import Dataset
-from octlib.declaration import paper
+from octlib.declaration import caption, paper
 from octlib.errors import OctlibError, unknown
 from octlib.files import write_json
 from octlib.inference.device import device_name, pick_device
@@ -191,6 +191,8 @@ class Run:
     def _show(self, figure: Figure, path: Path) -> None:
         write_figure(figure, path)
         display(Image(path.read_bytes(), width=round(90 * figure.get_figwidth())))
+        if text := caption(self.notebook, path.stem):
+            display(Markdown(text))
 
     def claims(self) -> pd.DataFrame:
         """The paper's claims and their rules."""

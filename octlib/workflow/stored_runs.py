@@ -12,11 +12,13 @@ from octlib.analysis.overlap import dice
 from octlib.data.load import PHANTOM
 from octlib.data.named import SOURCES
 from octlib.declaration import papers
-from octlib.errors import OctlibError
+from octlib.errors import MissingTableError, OctlibError
 from octlib.files import read_json
 from octlib.workflow.tables import read_table
 
 PROVENANCE = "provenance.json"
+NOTEBOOK = "notebook.ipynb"
+_REMEDY = "Restore it, or run its notebook again."
 
 
 def record_of(folder: Path) -> dict[str, Any]:
@@ -47,7 +49,13 @@ class StoredRun:
         return record_of(self.folder)
 
     def __getitem__(self, table: str) -> pd.DataFrame:
-        rows = read_table(self.folder / f"{table}.csv")
+        path = self.folder / f"{table}.csv"
+        try:
+            rows = read_table(path)
+        except FileNotFoundError:
+            raise MissingTableError(f"{path} is missing. {_REMEDY}") from None
+        except ValueError as error:
+            raise OctlibError(f"{path} is damaged ({str(error).strip()}). {_REMEDY}") from None
         return rows.assign(dice=dice) if "tp" in rows and "dice" not in rows else rows  # 0.2.0 stored no Dice
 
     def synthetic(self) -> set[str]:
@@ -59,6 +67,18 @@ class StoredRun:
         names = (Path(name).name for name in self.record["files"])
         return [name for name in names if name.endswith(suffix) and (self.folder / name).is_file()]
 
+    def missing(self) -> list[str]:
+        """The files that its provenance lists, but its folder lacks."""
+        return [name for name in self.record["files"] if name not in self.files()]
+
+    def fetches(self) -> list[str]:
+        """The commands that get its public data sets, or a comment where there is none."""
+        names = dict.fromkeys(used["name"] for used in self.record.get("data", ()) if used["name"] in SOURCES)
+        return [
+            f"octlib fetch {name}" if SOURCES[name].url else f"# {name}: {SOURCES[name].by_hand}"
+            for name in names
+        ]
+
     def command(self) -> str:
         """The one that makes this run again. A user's own data was never recorded by its path."""
         words = ["octlib", "run", self.notebook, "--profile", self.profile]
@@ -69,15 +89,24 @@ class StoredRun:
         return shlex.join(words)
 
 
-def stored_runs(root: str | Path) -> list[StoredRun]:
-    """The finished runs at or below a folder, by paper, with real data ahead of phantoms."""
+def _every_run(root: str | Path) -> list[StoredRun]:
     folders = [path.parent for depth in range(4) for path in Path(root).glob("*/" * depth + PROVENANCE)]
     runs = [
         StoredRun(folder, *folder.resolve().parts[-3:])
         for folder in folders
         if len(folder.resolve().parts) > 3
     ]
-    runs = [run for run in runs if run.notebook in papers() and run.record.get("complete")]
+    return [run for run in runs if run.notebook in papers()]
+
+
+def unfinished(root: str | Path) -> list[str]:
+    """The places of the runs that were begun and never finished."""
+    return sorted(run.place for run in _every_run(root) if not run.record.get("complete"))
+
+
+def stored_runs(root: str | Path) -> list[StoredRun]:
+    """The finished runs at or below a folder, by paper, with real data ahead of phantoms."""
+    runs = [run for run in _every_run(root) if run.record.get("complete")]
     if not runs:
         raise OctlibError(
             f"{root} holds no finished results. Make some with `octlib run`, and pass its --out."

@@ -3,7 +3,7 @@
 from functools import partial
 
 from octlib.analysis.claims import Above, Claim, Rows
-from octlib.analysis.intervals import difference_interval
+from octlib.analysis.measures import DICE_DIFFERENCE
 from octlib.data.survey import with_masks
 from octlib.declaration import Paper, Plot
 from octlib.viz.boxes import boxes
@@ -27,7 +27,7 @@ PAPER = Paper(
     claims=[
         Claim(
             "Wide beats narrow",
-            measure=difference_interval,
+            measure=DICE_DIFFERENCE,
             first=Rows(model="wide"),
             second=Rows(model="narrow"),
             rule=Above(0),

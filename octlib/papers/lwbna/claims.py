@@ -1,14 +1,10 @@
 """What the paper claims, and how each claim is tested."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
-from scipy.special import fdtri
 
-from octlib.analysis.agreement import against_reference, agreement
 from octlib.analysis.claims import (
     Above,
     Below,
@@ -19,17 +15,21 @@ from octlib.analysis.claims import (
     Within,
     converged,
 )
-from octlib.analysis.intervals import (
-    difference_interval,
-    score_difference,
-    score_interval,
-    weighted_mean,
+from octlib.analysis.measures import (
+    DICE_DIFFERENCE,
+    paired_difference,
 )
-from octlib.analysis.jackknife import NO_ESTIMATE, Interval, Jackknife
-from octlib.analysis.roc import auc
+from octlib.papers.lwbna.measures import (
+    AREA_BIAS,
+    AREA_CORRELATION,
+    AREA_ERROR_DIFFERENCE,
+    AUC,
+    AUC_DIFFERENCE,
+    POOR_SHARE_DIFFERENCE,
+    SPREAD_RATIO,
+)
 from octlib.papers.lwbna.names import DEEPLAB, LWBNA, MSE, NO_MIDBLOCK
 
-POOR_DICE = 0.94
 LEAST_DEEPLAB_PIXELS = 128
 
 
@@ -41,50 +41,6 @@ def largest_over_fifty(setting: pd.Series) -> pd.Series:
 def on_glaucoma(diagnosis: pd.Series) -> pd.Series:
     """Another disease says nothing about glaucoma. "enlarged" is the phantom's."""
     return pd.Series(diagnosis.isin(["glaucoma", "enlarged"]).any(), diagnosis.index)
-
-
-def area_agreement(statistic: str, cases: pd.DataFrame) -> Interval:
-    return agreement(against_reference(cases, "area"))[statistic]
-
-
-def area_error_difference(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    def with_error(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.assign(error=(rows.area - rows.manual_area).abs())
-
-    return difference_interval(with_error(first), with_error(second), "error")
-
-
-def poor_share_difference(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    def with_poor(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.assign(poor=rows.dice <= POOR_DICE).dropna(subset="dice")
-
-    return difference_interval(with_poor(first), with_poor(second), "poor")
-
-
-def spread_ratio(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
-    """The SD over seeds of the mean Dice, first over second.
-
-    On a log scale, the reach of the F interval for so few seeds is added in squares
-    to that of the jackknife over groups.
-    """
-    both = pd.concat([first, second])
-    samples = Jackknife(both[["group"]])
-    seeds = min(first.seed.nunique(), second.seed.nunique())
-    if seeds < 2:
-        return replace(NO_ESTIMATE, n=samples.groups, seeds=seeds)
-    spreads = []
-    for rows, weights in zip(
-        (first, second), np.hsplit(samples.weights, [len(first)]), strict=True
-    ):
-        of_seed = (rows.dice.where(rows.seed == seed) for seed in rows.seed.unique())
-        means = [weighted_mean(weights, dice) for dice in of_seed]
-        spreads.append(np.std(means, axis=0, ddof=1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log = samples.interval(np.log(spreads[0] / spreads[1]))
-    by_seeds = np.log(fdtri(seeds - 1, seeds - 1, 0.975)) / 2
-    reach = np.hypot(log.high - log.estimate, by_seeds)
-    estimate, low, high = np.exp(log.estimate + np.array([0, -reach, reach]))
-    return Interval(estimate, low, high, samples.groups, seeds)
 
 
 def deeplab_sees_enough(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
@@ -107,7 +63,7 @@ DEEPLAB_LEARNED = *FAZ_LEARNED, deeplab_sees_enough
 CLAIMS = (
     Claim(
         "LWBNA matches Unet_AB (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows(model=LWBNA),
         second=Rows(model="Unet_AB"),
         rule=Within(0.01),
@@ -117,7 +73,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA matches Unet (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows(model=LWBNA),
         second=Rows(model="Unet"),
         rule=Within(0.01),
@@ -127,7 +83,7 @@ CLAIMS = (
     ),
     Claim(
         "The mid-block removes false regions (extra contours an image)",
-        measure=partial(difference_interval, column="extra_contours"),
+        measure=paired_difference("extra_contours"),
         first=Rows(model=LWBNA),
         second=Rows(model=NO_MIDBLOCK),
         rule=Below(0),
@@ -137,7 +93,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA marks fewer false regions than Unet (extra contours an image)",
-        measure=partial(difference_interval, column="extra_contours"),
+        measure=paired_difference("extra_contours"),
         first=Rows(model=LWBNA),
         second=Rows(model="Unet"),
         rule=Below(0),
@@ -147,7 +103,7 @@ CLAIMS = (
     ),
     Claim(
         "Dice loss beats mean squared error (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows(model=LWBNA),
         second=Rows(model=MSE),
         rule=Above(0),
@@ -156,7 +112,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA's area has no bias on clear images (mm2)",
-        measure=partial(area_agreement, "bias"),
+        measure=AREA_BIAS,
         first=Rows(model=LWBNA, clear=True, unit="mm"),
         rule=Within(0.01),
         paper=-0.00185,
@@ -166,7 +122,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA's area tracks the manual one on clear images (r)",
-        measure=partial(area_agreement, "r"),
+        measure=AREA_CORRELATION,
         first=Rows(model=LWBNA, clear=True),
         rule=Above(0.99),
         paper=0.9969,
@@ -175,7 +131,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA's area is nearer the manual one than a threshold's (mm2)",
-        measure=area_error_difference,
+        measure=AREA_ERROR_DIFFERENCE,
         first=Rows(model=LWBNA, unit="mm"),
         second=Rows(model="threshold"),
         rule=Below(0),
@@ -185,7 +141,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA and Unet_AB measure the same area (mm2)",
-        measure=partial(difference_interval, column="area"),
+        measure=paired_difference("area"),
         first=Rows(model=LWBNA, unit="mm"),
         second=Rows(model="Unet_AB"),
         rule=Within(0.01),
@@ -196,7 +152,7 @@ CLAIMS = (
     ),
     Claim(
         "Fifty images train as well as the most (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=last_epoch(experiment="size", model=LWBNA, setting="50"),
         second=last_epoch(experiment="size", model=LWBNA, setting=largest_over_fifty),
         rule=Within(0.01),
@@ -205,7 +161,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA varies less between runs than Unet (ratio of SDs)",
-        measure=spread_ratio,
+        measure=SPREAD_RATIO,
         first=early_stopped(experiment="repeats", model=LWBNA),
         second=early_stopped(experiment="repeats", model="Unet"),
         rule=Below(1),
@@ -214,7 +170,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA varies less between runs than DeepLabv3+ (ratio of SDs)",
-        measure=spread_ratio,
+        measure=SPREAD_RATIO,
         first=early_stopped(experiment="repeats", model=LWBNA),
         second=early_stopped(experiment="repeats", model=DEEPLAB),
         rule=Below(1),
@@ -223,7 +179,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA beats DeepLabv3+ over repeated runs (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=last_epoch(experiment="repeats", model=LWBNA),
         second=last_epoch(experiment="repeats", model=DEEPLAB),
         rule=Above(0),
@@ -232,7 +188,7 @@ CLAIMS = (
     ),
     Claim(
         "ImageNet weights help DeepLabv3+ (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=last_epoch(model=f"{DEEPLAB}, ImageNet"),
         second=last_epoch(model=f"{DEEPLAB}, scratch"),
         rule=Above(0),
@@ -242,7 +198,7 @@ CLAIMS = (
     Claim(
         "Four narrowing steps leave fewer poor outlines than no mid-block "
         "(share at Dice 0.94 or less)",
-        measure=poor_share_difference,
+        measure=POOR_SHARE_DIFFERENCE,
         first=last_epoch(experiment="ablation", setting="4"),
         second=last_epoch(experiment="ablation", setting="0"),
         rule=Below(0),
@@ -252,7 +208,7 @@ CLAIMS = (
     Claim(
         "Four narrowing steps leave fewer poor outlines than five "
         "(share at Dice 0.94 or less)",
-        measure=poor_share_difference,
+        measure=POOR_SHARE_DIFFERENCE,
         first=last_epoch(experiment="ablation", setting="4"),
         second=last_epoch(experiment="ablation", setting="5"),
         rule=Below(0),
@@ -261,7 +217,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA beats Unet on vessels (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("other_cases", experiment="vessels", model=LWBNA),
         second=Rows("other_cases", experiment="vessels", model="Unet"),
         rule=Above(0),
@@ -272,7 +228,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA matches Unet_AB on vessels (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("other_cases", experiment="vessels", model=LWBNA),
         second=Rows("other_cases", experiment="vessels", model="Unet_AB"),
         rule=Within(0.02),
@@ -283,7 +239,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA beats a second grader on vessels (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("other_cases", experiment="vessels", model=LWBNA),
         second=Rows("other_cases", experiment="vessels", model="second grader"),
         rule=Above(0),
@@ -294,7 +250,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA matches Unet_AB on the RNFL (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("other_cases", experiment="rnfl", model=LWBNA),
         second=Rows("other_cases", experiment="rnfl", model="Unet_AB"),
         rule=Within(0.02),
@@ -304,7 +260,7 @@ CLAIMS = (
     ),
     Claim(
         "FAZ perimeter detects glaucoma (AUC)",
-        measure=lambda scores: score_interval(scores, auc).bounded(),
+        measure=AUC,
         first=perimeters(model=LWBNA),
         rule=Above(0.5),
         paper=0.8132,
@@ -314,7 +270,7 @@ CLAIMS = (
     ),
     Claim(
         "LWBNA's perimeter detects glaucoma better than a threshold's (AUC)",
-        measure=partial(score_difference, score=auc),
+        measure=AUC_DIFFERENCE,
         first=perimeters(model=LWBNA),
         second=perimeters(model="threshold"),
         rule=Above(0),

@@ -193,7 +193,7 @@ PLOTS = (
     ),
     Plot(
         "learning-curves",
-        "Figure 8: learning curves, and ImageNet weights where they were used",
+        "Figure 8: learning curves",
         draw=partial(learning_curves, colours=COLOURS),
         rows=[Rows("histories", experiment=("repeats", "pre-training"))],
         also=["table2"],

@@ -9,13 +9,17 @@ from octlib.declaration import Paper
 from octlib.papers.lwbna.claims import CLAIMS
 from octlib.papers.lwbna.datasets import accepts
 from octlib.papers.lwbna.figures import PLOTS
-from octlib.papers.lwbna.names import LWBNA
+from octlib.papers.lwbna.names import COLOURS, LWBNA
 from octlib.papers.lwbna.settings import LwbnaSettings
+
+
+def scores(tables: Tables) -> pd.DataFrame:
+    return interval_table(tables["cases"], ["model"]).assign(score="Dice on the FAZ")
 
 
 def headlines(tables: Tables) -> list[pd.DataFrame]:
     """Overlap and agreement in area, then the AUCs."""
-    overlap = interval_table(tables["cases"], ["model"]).set_index("model")
+    overlap = scores(tables).set_index("model")
     agreed = Rows("agreement", images="all").of(tables)
     agreed = agreed[agreed.comparison.str.endswith(" vs manual")]
     agreed = agreed.assign(model=agreed.comparison.str.removesuffix(" vs manual"))
@@ -41,5 +45,7 @@ PAPER = Paper(
     claims=CLAIMS,
     plots=PLOTS,
     headlines=headlines,
+    scores=scores,
+    colours=COLOURS,
     networks={"LWBNAUNet": "octlib.papers.lwbna.network:LWBNAUNet"},
 )

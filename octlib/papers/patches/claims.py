@@ -3,7 +3,10 @@
 import pandas as pd
 
 from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within, converged
-from octlib.analysis.intervals import contrast_interval, difference_interval
+from octlib.analysis.measures import (
+    DICE_CONTRAST,
+    DICE_DIFFERENCE,
+)
 from octlib.papers.patches.names import PUBLISHED
 
 
@@ -19,7 +22,7 @@ LEARNED = DiceAtLeast(0.3), converged
 CLAIMS = (
     Claim(
         "Patches beat full images, all pairs pooled (Dice difference)",
-        measure=contrast_interval,
+        measure=DICE_CONTRAST,
         first=Rows(input="patch"),
         second=Rows(input="full"),
         rule=Above(0),
@@ -29,7 +32,7 @@ CLAIMS = (
     ),
     Claim(
         "Patches beat full images at equal pixels and updates, in 2D (Dice difference)",
-        measure=contrast_interval,
+        measure=DICE_CONTRAST,
         first=Rows("equal_cases", input="patch"),
         second=Rows("equal_cases", input="full"),
         rule=Above(0),
@@ -39,7 +42,7 @@ CLAIMS = (
     *(
         Claim(
             f"U-Net is better in {mode} than in 3D (Dice difference)",
-            measure=contrast_interval,
+            measure=DICE_CONTRAST,
             first=Rows(network="U-Net", mode=mode),
             second=Rows(network="U-Net", mode="3D"),
             rule=Above(0),
@@ -52,7 +55,7 @@ CLAIMS = (
     ),
     Claim(
         "SRF is easier than the other lesions (Dice difference)",
-        measure=contrast_interval,
+        measure=DICE_CONTRAST,
         first=Rows(label=is_srf),
         second=Rows(label=lambda label: ~is_srf(label)),
         rule=Above(0),
@@ -64,7 +67,7 @@ CLAIMS = (
     Claim(
         "Training only on slices with fluid helps on Cirrus and Spectralis "
         "(Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("slice_cases", slices="fluid", vendor=("Cirrus", "Spectralis")),
         second=Rows("slice_cases", slices="all", vendor=("Cirrus", "Spectralis")),
         rule=Above(0),
@@ -74,7 +77,7 @@ CLAIMS = (
     ),
     Claim(
         "It makes no difference on Topcon (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("slice_cases", slices="fluid", vendor="Topcon"),
         second=Rows("slice_cases", slices="all", vendor="Topcon"),
         rule=Within(0.02),

@@ -133,13 +133,13 @@ PLOTS = (
     ),
     Plot(
         "amount-agreement",
-        "RETOUCH's volume difference",
+        "Ours: agreement in the amount of a lesion",
         draw=amount_agreement,
         rows=[Rows("amounts", model=(FULL, PATCH)), Rows("agreement")],
     ),
     Plot(
         "detection",
-        "RETOUCH's detection",
+        "Ours: detecting whether a case has the lesion",
         draw=detection,
         rows=[Rows("amounts", model=(FULL, PATCH)), Rows("detection")],
     ),

@@ -71,7 +71,8 @@ class Layout:
             slice, prediction averages as many shifted copies as such patches would
             give each pixel.
         closing: the radius of a closing of each predicted class, in resized pixels.
-        retina_only: whatever lies outside the retina's band is background.
+        confined_to: a side and an overlap. What such patches would skip, as they
+            hold no retina, is background.
     """
 
     size: int
@@ -80,10 +81,11 @@ class Layout:
     patch: int | None = None
     overlap: float = 0
     closing: int = 0
-    retina_only: bool = False
+    confined_to: tuple[int, float] | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= self.overlap <= 0.9:
+        side, overlap = self.confined_to or (self.size, 0)
+        if not (0 <= self.overlap <= 0.9 and 0 <= overlap <= 0.9 and side >= 1):
             raise ValueError("the overlap must lie between 0 and 0.9")
 
     @property

@@ -12,6 +12,7 @@ from octlib.data.types import Dataset
 from octlib.declaration import Paper
 from octlib.papers.patches.claims import CLAIMS
 from octlib.papers.patches.figures import PLOTS
+from octlib.papers.patches.names import COLOURS
 from octlib.papers.patches.settings import PatchesSettings
 
 
@@ -19,6 +20,10 @@ def accepts(data: Dataset) -> Dataset:
     """The cases that have a mask. Those of no known vendor count as one vendor."""
     cases = with_masks(data)
     return data.subset(replace(case, vendor=case.vendor or "all") for case in cases)
+
+
+def scores(tables: Tables) -> pd.DataFrame:
+    return interval_table(tables["cases"], ["model"]).assign(score="Dice on lesions")
 
 
 def headlines(tables: Tables) -> list[pd.DataFrame]:
@@ -45,6 +50,8 @@ PAPER = Paper(
     claims=CLAIMS,
     plots=PLOTS,
     headlines=headlines,
+    scores=scores,
+    colours=COLOURS,
     networks={"SegNet": "octlib.papers.patches.segnet:SegNet"},
     preprocessing={"Layout": "octlib.papers.patches.layout:Layout"},
     predictor="octlib.papers.patches.sliding:SlidingSegmenter",

@@ -12,7 +12,7 @@ from octlib.inference.device import pick_device
 from octlib.inference.logits import with_background
 from octlib.inference.segmenter import Outliner, Segmenter, most_likely
 from octlib.papers.patches.layout import Layout
-from octlib.papers.patches.tiling import closed, retina_band, shifted, tiled
+from octlib.papers.patches.tiling import closed, covered, retina_band, shifted, tiled
 from octlib.prepare.view import resize
 
 
@@ -51,8 +51,8 @@ class SlidingSegmenter(Segmenter):
         else:
             mean = tiled(self._predict, image, layout.side, layout.overlap, retina)
         planes = mean.cpu().numpy()
-        if layout.retina_only and retina.any():
-            planes *= retina
+        if layout.confined_to:
+            planes *= covered(retina, *layout.confined_to)
         planes[0] += planes.sum(axis=0) == 0  # what is left out is background
         return planes
 

@@ -49,11 +49,21 @@ def tiled(
     needed: np.ndarray | None = None,
 ) -> Tensor:
     """Patches on a regular grid, as in MONAI, less those with no `needed` pixel."""
-    axes = [starts(length, side, overlap) for length in image.shape[-2:]]
-    corners = list(product(*axes))
-    if needed is not None and needed.any():
-        corners = [(y, x) for y, x in corners if needed[y:, x:][:side, :side].any()]
-    return stitched(predict, image, side, corners)
+    needed = np.ones(image.shape[-2:], bool) if needed is None else needed
+    return stitched(predict, image, side, _corners(needed, side, overlap))
+
+
+def _corners(needed: np.ndarray, side: int, overlap: float) -> list[tuple[int, ...]]:
+    corners = list(product(*(starts(length, side, overlap) for length in needed.shape)))
+    return [(y, x) for y, x in corners if needed[y:, x:][:side, :side].any()] or corners
+
+
+def covered(needed: np.ndarray, side: int, overlap: float) -> np.ndarray:
+    """The pixels for which `tiled` makes a prediction."""
+    inside = np.zeros_like(needed)
+    for top, left in _corners(needed, side, overlap):
+        inside[top : top + side, left : left + side] = True
+    return inside
 
 
 def shifted(predict: Predict, image: Tensor, overlap: float) -> Tensor:

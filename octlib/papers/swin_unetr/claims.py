@@ -6,11 +6,14 @@ import pandas as pd
 
 from octlib.analysis.claims import Above, Claim, DiceAtLeast, Rows, Within, converged
 from octlib.analysis.intervals import (
-    contrast_interval,
-    difference_interval,
     mean_interval,
 )
 from octlib.analysis.jackknife import Interval
+from octlib.analysis.measures import (
+    DICE_CONTRAST,
+    DICE_DIFFERENCE,
+    Measure,
+)
 from octlib.papers.swin_unetr.names import SWIN24, SWIN48, UNET, UNET3
 
 
@@ -19,12 +22,15 @@ def is_ped(label: pd.Series) -> pd.Series:
 
 
 def missed_minus_overmarked(cases: pd.DataFrame) -> Interval:
-    """As a share of the pixels that either mask marks, in scans with the lesion."""
     present = cases.dropna(subset="dice")
     gaps = (present.fn - present.fp) / (present.tp + present.fp + present.fn)
     return mean_interval(present.assign(gap=gaps), "gap")
 
 
+MISSED_MINUS_OVERMARKED = Measure(
+    "The mean of (`fn` - `fp`) / (`tp` + `fp` + `fn`), over rows that have a `dice`.",
+    missed_minus_overmarked,
+)
 of_the_papers = partial(Rows, model=(UNET, UNET3, SWIN24, SWIN48))
 BOTH_LEARNED = DiceAtLeast(0.4), converged
 ALL_LEARNED = DiceAtLeast(0.4, among=of_the_papers()), converged
@@ -33,7 +39,7 @@ CLAIMS = (
     *(
         Claim(
             f"U-Net3+ beats {rival} (Dice difference)",
-            measure=difference_interval,
+            measure=DICE_DIFFERENCE,
             first=Rows(model=UNET3),
             second=Rows(model=rival),
             rule=Above(0),
@@ -45,7 +51,7 @@ CLAIMS = (
     ),
     Claim(
         "Swin-UNETR-48 matches Swin-UNETR-24 (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows(model=SWIN48),
         second=Rows(model=SWIN24),
         rule=Within(0.01),
@@ -54,7 +60,7 @@ CLAIMS = (
     ),
     Claim(
         "Swin-UNETR-24 beats U-Net (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows(model=SWIN24),
         second=Rows(model=UNET),
         rule=Above(0),
@@ -63,7 +69,7 @@ CLAIMS = (
     ),
     Claim(
         "PED is easier than the other lesions (Dice difference)",
-        measure=contrast_interval,
+        measure=DICE_CONTRAST,
         first=of_the_papers(label=is_ped),
         second=of_the_papers(label=lambda label: ~is_ped(label)),
         rule=Above(0),
@@ -73,7 +79,7 @@ CLAIMS = (
     ),
     Claim(
         "The largest quarter of lesions is easier than the smallest (Dice difference)",
-        measure=contrast_interval,
+        measure=DICE_CONTRAST,
         first=of_the_papers(quartile=4),
         second=of_the_papers(quartile=1),
         rule=Above(0),
@@ -82,7 +88,7 @@ CLAIMS = (
     ),
     Claim(
         "Models miss more than they over-mark (share of the pixels in either mask)",
-        measure=missed_minus_overmarked,
+        measure=MISSED_MINUS_OVERMARKED,
         first=of_the_papers(),
         rule=Above(0),
         figure="dice-by-class",
@@ -90,7 +96,7 @@ CLAIMS = (
     ),
     Claim(
         "A cyclic learning rate beats a constant one (Dice difference)",
-        measure=difference_interval,
+        measure=DICE_DIFFERENCE,
         first=Rows("schedules", schedule="cyclic"),
         second=Rows("schedules", schedule="constant"),
         rule=Above(0),

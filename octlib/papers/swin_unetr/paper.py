@@ -3,12 +3,19 @@
 import pandas as pd
 
 from octlib.analysis.claims import Rows, Tables
+from octlib.analysis.intervals import interval_table
 from octlib.analysis.text import wide, with_interval
 from octlib.data.survey import with_masks
 from octlib.declaration import Paper
 from octlib.papers.swin_unetr.claims import CLAIMS
 from octlib.papers.swin_unetr.figures import PLOTS
+from octlib.papers.swin_unetr.names import COLOURS
 from octlib.papers.swin_unetr.settings import SwinSettings
+
+
+def scores(tables: Tables) -> pd.DataFrame:
+    means = interval_table(tables["cases"], ["model"])
+    return means.assign(score="Dice on lesions, misses counted")
 
 
 def headlines(tables: Tables) -> list[pd.DataFrame]:
@@ -40,6 +47,8 @@ PAPER = Paper(
     claims=CLAIMS,
     plots=PLOTS,
     headlines=headlines,
+    scores=scores,
+    colours=COLOURS,
     networks={
         "UNet3Plus": "octlib.papers.swin_unetr.fast_unet3plus:unet3plus",
         "swin_unetr": "octlib.papers.swin_unetr.swin:swin_unetr",

@@ -1,5 +1,7 @@
 """Pictures of scans."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import torch
@@ -9,6 +11,7 @@ from octlib.data.splits import sample
 from octlib.data.survey import coverage
 from octlib.data.types import Dataset, Scan
 from octlib.papers.swin_unetr.flatten import Flatten, equalise, region_of_interest
+from octlib.training.cache import TrainedModel
 from octlib.training.grid import Grid
 from octlib.training.recipe import Augment
 from octlib.viz.outlines import B_SCAN_ASPECT, legend_of, outlined, picture
@@ -81,13 +84,14 @@ def disagreements(cases: pd.DataFrame, data: Dataset, grid: Grid) -> Figure:
     """The four scans whose mean Dice varies most between the models."""
     first_seed = cases[cases.seed == cases.seed.min()]
     scores = first_seed.pivot_table("dice", "case", "model", sort=False)
+    predictor = cache(TrainedModel.predictor)
     tiles = []
     for case in scores.var(axis=1).nlargest(4).index:
         scan = data[case].read()
         reference = outlined(scan.pixels, scan.labels(), data.classes)
         tiles.append((f"{case}: reference", reference))
         for model, dice in scores.loc[case].items():
-            (mask,) = grid.where(model=model).testing(case).predictor().masks([scan])
+            (mask,) = predictor(grid.where(model=model).testing(case)).masks([scan])
             title = f"{model}: Dice {dice:.2f}"
             tiles.append((title, outlined(scan.pixels, mask, data.classes)))
     return gallery(tiles, 1 + len(scores.columns), legend_of(data.classes))

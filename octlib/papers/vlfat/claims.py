@@ -7,10 +7,16 @@ import pandas as pd
 
 from octlib.analysis.claims import Above, Claim, Rows, Tables, converged
 from octlib.analysis.intervals import score_difference
+from octlib.analysis.measures import Measure
 from octlib.papers.vlfat.names import FAT, FE, FSA, NO_PE, SIN_PE, VLFAT, published
 from octlib.papers.vlfat.scores import balanced_accuracy
 
-accuracy_difference = partial(score_difference, score=balanced_accuracy)
+ACCURACY_DIFFERENCE = Measure(
+    "The balanced accuracy of the first rows minus that of the second: the mean over "
+    "each `label` of the share of its rows that are called right. That is the column "
+    "`right` if there is one, and otherwise whether the label's `p_` is the highest.",
+    partial(score_difference, score=balanced_accuracy),
+)
 
 
 def above_chance(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
@@ -37,7 +43,7 @@ def contest(
 
     return Claim(
         f"{text} (balanced accuracy difference)",
-        measure=accuracy_difference,
+        measure=ACCURACY_DIFFERENCE,
         first=Rows(model=winners, **wanted),
         second=Rows(model=losers, **wanted),
         rule=Above(0),
@@ -81,7 +87,7 @@ CLAIMS = (
     Claim(
         "VLFAT beats FAT at the lengths that FAT never saw "
         "(balanced accuracy difference)",
-        measure=accuracy_difference,
+        measure=ACCURACY_DIFFERENCE,
         first=Rows("length_cases", model=VLFAT, unseen=True, ordered=True),
         second=Rows("length_cases", model=FAT, unseen=True, ordered=True),
         rule=Above(0),

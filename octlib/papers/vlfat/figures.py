@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from octlib.analysis.claims import Rows, all_but
 from octlib.analysis.text import counted
@@ -16,7 +15,7 @@ from octlib.papers.vlfat.slices import draw_slices, sampling_weights
 from octlib.viz.curves import learning_curves
 from octlib.viz.diagrams import architecture
 from octlib.viz.estimates import given_intervals
-from octlib.viz.palette import BLUE, GREY, colour
+from octlib.viz.palette import BLUE, GREY, colour, palette
 from octlib.viz.roc import draw_roc
 from octlib.viz.style import legend_above, panel_for_each, panels
 
@@ -113,8 +112,14 @@ def robustness(curve: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     counts = sorted(set(curve.wanted) - {0})
-    end = 1.15 * max(counts, default=1)
-    curve = curve.assign(x=curve.wanted.astype(float).replace(0, end))
+    places = {count: place for place, count in enumerate([*counts, 0])}
+    curve = curve.assign(x=curve.wanted.map(places))
+    trained_on = np.interp(
+        curve.trained_on.iloc[0],
+        counts or [0],
+        range(max(1, len(counts))),
+        right=len(counts),
+    )
     is_variant = curve.model.str.startswith(f"{VLFAT},")
     shown = {
         "the paper's comparison": curve.model.isin([FAT, VLFAT]),
@@ -128,8 +133,8 @@ def robustness(curve: pd.DataFrame) -> Figure:
         sns.lineplot(
             **given_intervals(part, COLOURS), x="x", y="value", **look, ax=axes
         )
-        axes.axvline(min(curve.trained_on.iloc[0], end), color=GREY, lw=0.7, ls=":")
-        axes.set_xticks([*counts, end], [*counts, "all"], fontsize=7, rotation=90)
+        axes.axvline(float(trained_on), color=GREY, lw=0.7, ls=":")
+        axes.set_xticks(range(len(places)), [*counts, "all"])
         axes.set(
             title=f"{axes.get_title()} (n={part['count'].max()})",
             xlabel="slices at test time",
@@ -158,28 +163,21 @@ def similarity_maps(similarity: pd.DataFrame) -> Figure:
 
 
 def compute(models: pd.DataFrame) -> Figure:
-    """Each model's score against `gmac`. One that has several lengths is a line."""
+    """Each model's `gmac` beside its score, in a row for each number of slices."""
     import seaborn as sns
 
-    figure, ((axes,),) = panels(1, 1, 7.5, 3.8)
-    sns.lineplot(
-        **given_intervals(models, COLOURS),
-        x="gmac",
-        y="value",
-        style="model",
-        markers=True,
-        dashes=False,
-        alpha=0.8,
-        err_style="bars",
-        err_kws={"elinewidth": 0.7},
-        ax=axes,
+    slices = models.wanted.astype(str).replace("0", "all")
+    rows = models.assign(row=models.model + ", " + slices + " slices")
+    rows = rows.sort_values("gmac", kind="stable")
+    figure, ((left, right),) = panels(1, 2, 4.6, 0.9 + 0.26 * len(rows), sharey=True)
+    paints = {"hue": "model", "palette": palette(rows.model, COLOURS), "saturation": 1}
+    sns.barplot(rows, x="gmac", y="row", **paints, legend=False, ax=left)
+    left.set(xlabel="GMACs a case, as built here", ylabel="")
+    look = {"linestyle": "none", "linewidth": 1.4, "legend": False}
+    sns.pointplot(
+        **given_intervals(rows, COLOURS), x="value", y="row", **look, ax=right
     )
-    axes.set(xscale="log", xlabel="GMACs a volume, as built here")
-    axes.set_ylabel(f"balanced accuracy (n={models['count'].max()})")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("")
-    sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
+    right.set_xlabel(f"balanced accuracy (n={models['count'].max()})")
     return figure
 
 

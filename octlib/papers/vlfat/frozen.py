@@ -68,7 +68,7 @@ class SliceFeatures(SliceStack):
         images = torch.from_numpy(
             scaled(SliceStack(self.size, self.depth).levels(scan))
         )
-        pooled = []
+        pooled: list[torch.Tensor] = []
         for part in images[:, None].split(_AT_ONCE):
             found = network.forward_features(part.to(pick_device()))
             places = found[:, 1:].mT if self.encoder == "ViT" else found.flatten(2)

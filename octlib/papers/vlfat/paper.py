@@ -8,8 +8,12 @@ from octlib.declaration import Paper
 from octlib.papers.vlfat.claims import CLAIMS
 from octlib.papers.vlfat.datasets import accepts
 from octlib.papers.vlfat.figures import PLOTS
-from octlib.papers.vlfat.names import FAT, VLFAT
+from octlib.papers.vlfat.names import COLOURS, FAT, VLFAT
 from octlib.papers.vlfat.settings import VlfatSettings
+
+
+def scores(tables: Tables) -> pd.DataFrame:
+    return Rows("table1", score="balanced accuracy").of(tables)
 
 
 def headlines(tables: Tables) -> list[pd.DataFrame]:
@@ -20,9 +24,11 @@ def headlines(tables: Tables) -> list[pd.DataFrame]:
     by_length = wide(curve, "wanted", "model", with_interval(curve, 2))
     gaps = tables["equal_lengths"].set_index("wanted")
     by_length["VLFAT minus FAT"] = with_interval(gaps, 2)
-    heading = f"slices tested, {curve['count'].max()} long volumes"
+    is_bags = not tables["cases"].get("ordered", pd.Series(True)).all()
+    kind = "bags" if is_bags else "volumes"
+    heading = f"slices tested, {curve['count'].max()} long {kind}"
     return [
-        table.add_suffix(f", {rows['count'].max()} volumes"),
+        table.add_suffix(f", {rows['count'].max()} {kind}"),
         by_length.rename({0: "all"}).rename_axis(heading),
     ]
 
@@ -41,6 +47,8 @@ PAPER = Paper(
     claims=CLAIMS,
     plots=PLOTS,
     headlines=headlines,
+    scores=scores,
+    colours=COLOURS,
     networks={
         "late_fusion": "octlib.papers.vlfat.fusion:late_fusion",
         "FactorisedViViT": "octlib.papers.vlfat.vivit:FactorisedViViT",

@@ -84,6 +84,16 @@ def _draw(side: int, patient: int) -> Scan:
     return Scan(scan.pixels, scan.spacing_mm)
 
 
+def telling_slice(case: Case) -> int:
+    """The slice of a phantom that passes through its main lesion."""
+    patient = int(case.name.removeprefix("p"))
+    eye = diseased_eye(patient, _diagnosis(patient))
+    slices, scanner = _setup(patient)
+    domes = [*eye.oedema, *eye.atrophy, *eye.srf, *eye.ped]
+    y = domes[0].y if domes else eye.fovea[1]
+    return int(np.clip(slices * (0.5 + y / scanner.extent_mm[0]), 0, slices - 1))
+
+
 def diseased_eye(patient: int, diagnosis: str) -> Eye:
     eye = draw_eye(patient, fluid=False)
     random = np.random.default_rng([9, patient])

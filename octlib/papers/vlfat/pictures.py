@@ -4,20 +4,23 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from octlib.data.load import PHANTOM
 from octlib.data.types import Dataset, as_volume
 from octlib.papers.vlfat.corrupt import CORRUPTIONS
+from octlib.papers.vlfat.phantom import telling_slice
 from octlib.papers.vlfat.slices import SliceStack
 from octlib.viz.outlines import B_SCAN_ASPECT, picture
 from octlib.viz.scans import gallery
 
 
 def by_class(data: Dataset) -> Figure:
-    """The middle slice of one volume of each class."""
+    """A slice of one volume of each class."""
     tiles = []
     for name in data.diagnoses():
         case = next(case for case in data if case.diagnosis == name)
         volume = as_volume(case.read().pixels)
-        tiles.append((name, picture(volume[len(volume) // 2], aspect=B_SCAN_ASPECT)))
+        index = telling_slice(case) if data.name == PHANTOM else len(volume) // 2
+        tiles.append((name, picture(volume[index], aspect=B_SCAN_ASPECT)))
     return gallery(tiles, 5)
 
 
