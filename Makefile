@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lab lint browser
+.PHONY: run test lab lint browser test-notebooks
 
 run: .venv/.ready
 	$(BIN)/python -m octlib run
 
 test: .venv/.ready
 	$(BIN)/python -m pytest --numprocesses 2
+
+test-notebooks: .venv/.ready
+	$(BIN)/python -m pytest --numprocesses 2 tests/notebooks
 
 browser: .venv/.ready
 	$(BIN)/python -m pytest tests/browser

@@ -60,7 +60,7 @@ def test_quartiles_rank_within_a_class_and_skip_empty_references():
     cases = pd.DataFrame(
         {"model": "m", "label": ["a"] * 9 + ["b"] * 8, "tp": 0, "fp": 0, "fn": sizes, "tn": 1000 - sizes}
     )
-    assert size_quartile(cases).fillna(0).tolist() == [0, *[1, 1, 2, 2, 3, 3, 4, 4] * 2]
+    assert size_quartile(cases.assign(seed=0)).fillna(0).tolist() == [0, *[1, 1, 2, 2, 3, 3, 4, 4] * 2]
 
 
 def test_a_contrast_between_unpaired_rows():

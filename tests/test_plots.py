@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 
 from octlib.errors import OctlibError
-from octlib.papers.vlfat.figures import compute
+from octlib.papers.swin_unetr.figures import efficiency
 from octlib.viz.boxes import boxes
 from octlib.viz.estimates import forest
 
 ESTIMATES = pd.DataFrame(
     {"model": ["a", "b"], "estimate": [0.5, 0.3], "low": [0.1, np.nan], "high": [0.6, np.nan], "count": 9}
 )
+
+COSTS = {name: [1, 2] for name in ("parameters", "gmac", "training_gb", "minutes")}
 
 
 def drawn(figure, axis):
@@ -24,7 +26,7 @@ def drawn(figure, axis):
 def test_seaborn_draws_the_estimates_and_intervals_that_it_is_given():
     markers, lines = drawn(forest(ESTIMATES.assign(panel="p"), {}, "model", "panel", ""), axis=0)
     assert markers == {0.5, 0.3} and lines >= {0.1, 0.6}
-    markers, _ = drawn(compute(ESTIMATES.assign(gmac=[1, 2])), axis=1)
+    markers, _ = drawn(efficiency(ESTIMATES.assign(dice=ESTIMATES.estimate, **COSTS)), axis=1)
     assert markers == {0.5, 0.3}
 
 

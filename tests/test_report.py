@@ -37,7 +37,8 @@ def test_names_stay_text_and_only_a_report_is_replaced(tmp_path):
     (site / "swin_unetr/notes.txt").write_text("mine")
     build(results, site)
     assert (site / "swin_unetr/notes.txt").read_text() == "mine"
-    (site / LEDGER).unlink()  # as in a report from 0.2.0
+    for path in [site / LEDGER, *site.rglob("claim-*.html")]:  # as in a report from 0.2.0
+        path.unlink()
     build(results, site)
     assert (site / "swin_unetr/notes.txt").read_text() == "mine" and not list(site.glob("kept-*"))
     assert not any("<script" in page.read_text(encoding="utf-8") for page in site.rglob("*.html"))
@@ -73,7 +74,7 @@ def test_a_run_does_not_differ_from_itself():
 def test_a_damaged_table_is_named(text, tmp_path):
     results = hostile_run(tmp_path / "runs")
     (results / "swin_unetr/unal/standard/summary.csv").write_text(text)
-    with pytest.raises(OctlibError, match="standard.* is damaged"):
+    with pytest.raises(OctlibError, match=r"standard.* is damaged"):
         build(results, tmp_path / "site")
 
 

@@ -2,13 +2,13 @@ import io
 
 import numpy as np
 import pytest
-from octlib.prepare.flatten import boundaries, region_of_interest
 from PIL import Image
 
 from octlib.data.load import load
 from octlib.data.phantoms.eye import draw_eye
 from octlib.data.phantoms.scanner import SPECTRALIS, b_scan
 from octlib.data.types import Scan
+from octlib.papers.swin_unetr.flatten import boundaries, region_of_interest
 from octlib.prepare.retina import find_boundaries, without_padding
 
 

@@ -28,6 +28,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: make test
+      - run: make test-notebooks
       - run: make lint
       - run: make run
       - run: .venv/bin/octlib redraw --check

@@ -149,16 +149,20 @@ class Claim:
         found = (
             NO_ESTIMATE if any(rows.empty for rows in sides) else _as_printed(self.measure.compute(*sides))
         )
-        if found.n == 0:
-            verdict, reason = "not testable", f"It needs {self.needs}."
-        elif data in synthetic:
-            verdict, reason = "illustration", "The scans are synthetic."
-        elif doubts := [*_too_few(found), *filter(None, (gate(tables, sides) for gate in self.gates))]:
-            verdict, reason = "inconclusive", " ".join(doubts)
-        else:
-            verdict, reason = verdict_on(found, self.rule)
-        judged = {"noise": self._noise(sides) if found.n else math.nan, "verdict": verdict, "reason": reason}
+        noise = self._noise(sides) if found.n else math.nan
+        verdict, reason = self._verdict(found, tables, sides, is_synthetic=data in synthetic)
+        judged = {"noise": noise, "verdict": verdict, "reason": reason}
         return {"claim": self.text, "data": data} | self.stated(data) | vars(found) | judged
+
+    def _verdict(
+        self, found: Interval, tables: Tables, sides: Sequence[pd.DataFrame], is_synthetic: bool
+    ) -> tuple[str, str]:
+        if found.n == 0:
+            return "not testable", f"It needs {self.needs}."
+        if is_synthetic:
+            return "illustration", "The scans are synthetic."
+        doubts = [*_too_few(found), *filter(None, (gate(tables, sides) for gate in self.gates))]
+        return ("inconclusive", " ".join(doubts)) if doubts else verdict_on(found, self.rule)
 
     def _noise(self, sides: Sequence[pd.DataFrame]) -> float:
         """The largest difference that the measure finds between two seeds of one side."""

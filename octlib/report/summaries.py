@@ -21,13 +21,13 @@ def claims(run: StoredRun) -> pd.DataFrame:
         "data": rows.data,
         "profile": rows.profile,
         "rule": rows.rule + rows.margin.map(" {:g}".format),
-        "paper": rows.paper.map("{:.3g}".format, na_action="ignore").fillna(""),
+        "paper": rows.paper.map("{:.3g}".format).replace("nan", ""),
         "ours": with_interval(rows, DIGITS),
         "n": rows.n.astype(str).replace("0", ""),
         "seeds": added.seeds.fillna(0).astype(int).astype(str).replace("0", ""),
-        "noise": added.noise.map("{:.2g}".format, na_action="ignore").fillna(""),
+        "noise": added.noise.map("{:.2g}".format).replace("nan", ""),
         "verdict": rows.verdict,
-        "reason": added.reason.fillna(""),
+        "reason": added.reason.astype(object).fillna(""),
     }
     return pd.DataFrame(columns)
 

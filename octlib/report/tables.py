@@ -23,4 +23,4 @@ def preview(table: pd.DataFrame) -> pd.DataFrame:
         table = table.groupby("model", sort=False).head(math.ceil(MOST_ROWS / table.model.nunique()))
     elif len(table) > MOST_ROWS:
         table = table.head(MOST_ROWS)
-    return table.astype(object).fillna("")
+    return table.convert_dtypes().astype(object).fillna("")

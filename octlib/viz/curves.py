@@ -26,6 +26,7 @@ def learning_curves(
         model = rows.model.iloc[0]
         rows = rows.assign(training=(rows.epoch == 1).cumsum())
         each = {"data": rows, "x": "epoch", "units": "training", "estimator": None, "ax": axes}
+        each["alpha"] = min(1, 2.5 / rows.training.max() ** 0.6)  # many curves fade, so that their bulk shows
         sns.lineplot(**each, y="train_score", color=GREY, linewidth=0.7, linestyle=":")
         sns.lineplot(**each, y="validation_score", color=colour(model, colours), linewidth=1)
         kept = rows[(rows.epoch == rows.best_epoch) & early_stopping]

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from octlib.data.load import data_name, is_public
+from octlib.data.load import PHANTOM, data_name, is_public
 from octlib.digest import digest
 from octlib.errors import OctlibError
 from octlib.files import write_json
@@ -54,7 +54,8 @@ def publish(folder: Path, destination: Path, neutral_names: bool = False) -> Non
     with replacing(destination, listed_files(destination)) as draft:
         for name in files:
             shutil.copyfile(folder / name, draft / name)
-        if (folder / NOTEBOOK).exists() and all(used["synthetic"] for used in record["data"]):
+        only_phantoms = record.get("source") == PHANTOM and all(used["synthetic"] for used in record["data"])
+        if only_phantoms and (folder / NOTEBOOK).exists():
             write_shared(folder / NOTEBOOK, draft / NOTEBOOK)
         if neutral_names:
             key = _rename(list(draft.glob("*.csv")))

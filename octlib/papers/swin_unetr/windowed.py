@@ -18,9 +18,10 @@ class WindowedSegmenter(Segmenter):
     window: int = 0
 
     def __post_init__(self) -> None:
-        if self.window and not 32 <= self.window <= self.preprocessing.size:
+        side = self.preprocessing.size
+        if self.window and not side / 32 <= self.window <= side:
             raise ValueError(
-                "the window must lie between 32 pixels and the input's side"
+                "the window must lie between 1/32 of the input's side and all"
             )
 
     def input_shape(self) -> tuple[int, ...]:

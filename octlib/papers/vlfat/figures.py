@@ -124,7 +124,7 @@ def robustness(curve: pd.DataFrame) -> Figure:
     shown = {
         "the paper's comparison": curve.model.isin([FAT, VLFAT]),
         "other aggregators": ~is_variant & (curve.model != FAT),
-        "variants of VLFAT": is_variant | (curve.model == VLFAT),
+        "variants of VLFAT": is_variant | (curve.model == VLFAT) & is_variant.any(),
     }
     both = pd.concat(curve[rows].assign(panel=name) for name, rows in shown.items())
     figure, parts = panel_for_each(both, "panel", 4.2, 3.8, sharey=True)
@@ -167,7 +167,7 @@ def compute(models: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     slices = models.wanted.astype(str).replace("0", "all")
-    rows = models.assign(row=models.model + ", " + slices + " slices")
+    rows = models.assign(row=models.model + ", slices: " + slices)
     rows = rows.sort_values("gmac", kind="stable")
     figure, ((left, right),) = panels(1, 2, 4.6, 0.9 + 0.26 * len(rows), sharey=True)
     paints = {"hue": "model", "palette": palette(rows.model, COLOURS), "saturation": 1}
