@@ -38,7 +38,7 @@ def _tested(data: Dataset, trained: TrainedModel) -> pd.DataFrame:
     rows = []
     for case in data:
         scan = case.read()
-        is_control = len(case.labelled) == len(data.classes) and not scan.labels().any()
+        is_control = not scan.labels().any()
         cysts = scan.labels() == 1 + data.classes.index("cyst")
         if is_control or cysts.any():
             (mask,) = model.masks([scan])
