@@ -125,15 +125,24 @@ def test_a_3d_patch_model_learns_and_opens_with_its_layout(tmp_path):
     assert 2 * (mask & scan.mask).sum() / (mask.sum() + scan.mask.sum()) > 0.7
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 5, 12, 9), (2, 1, 8, 12)])
-def test_the_routes_for_small_inputs_give_the_same_outputs_and_gradients(shape):
+@pytest.mark.parametrize(
+    ("build", "shape"),
+    [
+        (partial(torch.nn.Conv3d, 2, 3, 3, padding=1), (1, 2, 5, 12, 9)),
+        (partial(torch.nn.Conv2d, 192, 3, 3, padding=1), (2, 192, 3, 4)),
+        (partial(torch.nn.Conv2d, 2, 3, 3, padding=4, dilation=4), (2, 2, 3, 4)),
+        (partial(torch.nn.Conv2d, 2, 3, 3, padding=4, dilation=4), (2, 2, 3, 5)),
+    ],
+)
+def test_the_routes_for_small_inputs_give_the_same_outputs_and_gradients(build, shape):
     found = []
-    for change in (lambda network: None, suit_small_inputs):
+    for change in (lambda layer: None, suit_small_inputs):
         torch.manual_seed(0)
-        network = UNet([3, 4], 30, outputs=2, dims=len(shape) - 2).double()
-        change(network)
-        output = network(torch.randn(shape).double())
+        layer = build().double()
+        change(layer)
+        images = torch.randn(shape, dtype=torch.double, requires_grad=True)
+        output = layer(images)
         output.square().mean().backward()
-        found.append([output, *(weight.grad for weight in network.parameters())])
-    assert type(network.head) not in (torch.nn.Conv2d, torch.nn.Conv3d)
+        found.append([output, images.grad, *(weight.grad for weight in layer.parameters())])
+    assert type(layer) is not build.func
     torch.testing.assert_close(*found)
