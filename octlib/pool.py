@@ -48,11 +48,16 @@ def cores() -> int:
     return int(wanted)
 
 
-def fitting(gigabytes: float) -> int:
-    """How many workers of this size the cores and the available memory allow; at least one."""
+def room_for(gigabytes: float) -> int:
+    """How many processes of this size the available memory holds."""
     import psutil
 
-    return max(1, min(cores(), int(psutil.virtual_memory().available / 1e9 / gigabytes)))
+    return int(psutil.virtual_memory().available / 1e9 / gigabytes)
+
+
+def fitting(gigabytes: float) -> int:
+    """How many workers of this size the cores and the available memory allow; at least one."""
+    return max(1, min(cores(), room_for(gigabytes)))
 
 
 @contextmanager

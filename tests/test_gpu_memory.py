@@ -136,7 +136,7 @@ def test_checkpoints_are_spaced_by_their_size(monkeypatch, tmp_path):
 )
 def test_small_trainings_share_a_gpu(monkeypatch, free_gb, job_gb, cores, workers):
     monkeypatch.setenv("OCTLIB_WORKERS", str(cores))
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1e12))
+    monkeypatch.setattr("octlib.pool.room_for", lambda gigabytes: 100)
     monkeypatch.setattr(executors, "pick_device", lambda: torch.device("cuda"))
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free_gb * 1e9, 80e9))
     monkeypatch.setattr("octlib.training.job.Job.gigabytes", lambda job: job_gb if job.recipe.seed else 1)

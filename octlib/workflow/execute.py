@@ -128,6 +128,7 @@ class Execution:
                 on_notebook_start=lambda notebook: live.append(notebook),
                 coalesce_streams=True,
                 store_widget_state=False,
+                shutdown_kernel="immediate",  # unloading torch would take seconds, and all is written
             )
         except papermill.PapermillExecutionError as error:
             return f"Cell {error.exec_count} failed. {error.ename}: {error.evalue}"

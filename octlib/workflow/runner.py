@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from octlib.owned import Ledger
 from octlib.workflow import results
 from octlib.workflow.execute import Execution
 from octlib.workflow.progress import predict_command
+from octlib.workflow.side_by_side import side_by_side
 
 _PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = (_PACKAGE.parent / "pyproject.toml").exists()
@@ -133,18 +133,9 @@ def run(
             if name.endswith("/model.json"):
                 tqdm.write(f"To apply its model: {predict_command((execution.folder / name).parent)}")
 
-    with ThreadPoolExecutor(at_once) as threads:
-        futures = [threads.submit(carry_out, execution) for execution in executions]
-        try:
-            wait(futures)
-        except KeyboardInterrupt:
-            for future, execution in zip(futures, executions, strict=True):
-                future.cancel()
-                execution.stop()
-    if errors := [
-        str(future.exception()) for future in futures if not future.cancelled() and future.exception()
-    ]:
-        raise OctlibError("\n".join(errors))
+    room = profile == "quick" and at_once > 1 and pool.room_for(_QUICK_GIGABYTES) > at_once
+    if errors := side_by_side(executions, carry_out, at_once, one_more=room):
+        raise OctlibError("\n".join(map(str, errors)))
 
 
 def copy_notebooks(folder: Path) -> list[Path]:
