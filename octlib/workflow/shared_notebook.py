@@ -4,7 +4,6 @@ import base64
 import io
 from pathlib import Path
 
-import nbformat
 from PIL import Image
 
 _WIDEST = 1100
@@ -21,6 +20,8 @@ def _smaller(png: str) -> str:
 
 def write_shared(source: Path, destination: Path) -> None:
     """Leaves out the injected parameters, and what the last cell prints: both may name folders."""
+    import nbformat  # slow to import, and no kernel needs it
+
     notebook = nbformat.read(source, 4)
     notebook.metadata.pop("papermill", None)
     notebook.cells = [
