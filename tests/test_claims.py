@@ -189,6 +189,7 @@ def stored_with(name, claim, agreeing, folder):
 def histories(name, table):
     """Level learning curves for every model of a table."""
     models = TABLES[name]()[table].reindex(columns=["experiment", "model", "setting"]).drop_duplicates()
+    models["experiment"] = models.experiment.astype(object).fillna("main")
     epochs = models.merge(pd.DataFrame({"epoch": range(1, 9)}), how="cross")
     return epochs.assign(seed=0, fold=0, pixels=128, validation_score=0.9)
 

@@ -104,6 +104,7 @@ class DiceAtLeast:
 def converged(tables: Tables, sides: Sequence[pd.DataFrame]) -> str:
     """A `Gate`: from the third quarter of its epochs to the last, no model gains over `MOST_LATE_GAIN`."""
     compared = pd.concat(sides).filter(["experiment", "model", "setting"]).drop_duplicates()
+    compared["experiment"] = compared.get("experiment", "main")
     trainings = ["experiment", "model", "setting", "seed", "fold"]
     epochs = tables["histories"].merge(compared).reset_index(drop=True)
     quarter = np.ceil(4 * epochs.epoch / epochs.groupby(trainings, dropna=False).epoch.transform("max"))

@@ -81,10 +81,11 @@ def paired(first: pd.DataFrame, second: pd.DataFrame, column: str = "dice") -> p
     """
     first = _one_model(first, column)
     second = _one_model(second, column)
-    if "seed" in second and second.seed.nunique() <= min(1, first.get("seed", pd.Series()).nunique()):
-        second = second.drop(columns="seed")
-    elif "seed" in first and first.seed.nunique() <= 1:
-        first = first.drop(columns="seed")
+    seeds = [rows.seed.nunique() if "seed" in rows else 0 for rows in (first, second)]
+    if seeds[1] <= min(1, seeds[0]):
+        second = second.drop(columns="seed", errors="ignore")
+    elif seeds[0] <= 1:
+        first = first.drop(columns="seed", errors="ignore")
     one = first.filter([*_CASE, "seed"]).assign(first=first[column])
     other = second.filter([*_CASE, "seed"]).assign(second=second[column])
     pairs = one.merge(other)
