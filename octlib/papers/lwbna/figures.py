@@ -88,12 +88,12 @@ def roc_panels(scores: pd.DataFrame, aucs: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     measures = scores.groupby("measure", sort=False)
-    figure, axes = panels(2, measures.ngroups, 3.7, 3.3)
+    figure, axes = panels(2, measures.ngroups, 3.9, 3.3)
     legends = with_interval(aucs.set_index(["measure", "model"]), digits=2)
     if "dice" in aucs:  # 0.2.0 stored none
         masks = aucs.set_index(["measure", "model"])
         legends += masks.apply(
-            "\nDice {0.dice:.2f}, {0.empty_share:.0%} empty".format, axis=1
+            "; Dice {0.dice:.2f}, {0.empty_share:.0%} empty".format, axis=1
         )
     unit = scores.unit.iloc[0]
     units = {"area": f" ({unit}\u00b2)", "perimeter": f" ({unit})", "circularity": ""}
@@ -103,7 +103,8 @@ def roc_panels(scores: pd.DataFrame, aucs: pd.DataFrame) -> Figure:
             paint = colour(model, COLOURS)
             draw_roc(above, rows, label, color=paint)
         above.set_title(measure)
-        above.legend(loc="lower right", fontsize=7, handlelength=1, borderaxespad=0)
+        under = {"loc": "upper center", "bbox_to_anchor": (0.45, -0.2)}
+        above.legend(**under, fontsize=7, handlelength=1)
 
         rows = part[part.model == LWBNA].drop_duplicates("case").dropna(subset="value")
         edges = np.histogram_bin_edges(rows.value, 14)
