@@ -4,6 +4,7 @@ Small networks train faster side by side than each on several threads, and one t
 way, so no result depends on the number of cores.
 """
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -29,6 +30,8 @@ ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(2**28),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
+GC_THRESHOLD = 100_000
+"""At its default, Python's collector walks torch and pandas again and again while they are imported."""
 STOPPED = "A worker stopped, perhaps for lack of memory. Set OCTLIB_WORKERS=1, or lower batch_size."
 _WORTH_SECONDS = 2.0
 _IDLE_SECONDS = 300
@@ -67,7 +70,9 @@ def workers(count: int) -> Iterator[Executor]:
 
     ours = {name: value for name, value in os.environ.items() if name.startswith("OCTLIB_")}
     environment = ENVIRONMENT | ours | {"OCTLIB_WORKERS": "1", "PWD": str(Path.cwd())}
-    executor = get_reusable_executor(count, timeout=_IDLE_SECONDS, env=environment)
+    executor = get_reusable_executor(
+        count, timeout=_IDLE_SECONDS, env=environment, initializer=gc.set_threshold, initargs=(GC_THRESHOLD,)
+    )
     try:
         yield executor
     except BaseException:

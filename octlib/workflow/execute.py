@@ -17,15 +17,14 @@ from tqdm import tqdm
 
 from octlib.errors import OctlibError
 from octlib.owned import Keeper
-from octlib.pool import ENVIRONMENT
+from octlib.pool import ENVIRONMENT, GC_THRESHOLD
 from octlib.workflow.progress import StatusReader
 from octlib.workflow.stored_runs import NOTEBOOK
 
 UNFINISHED = "unfinished.ipynb"
-# Python's collector would otherwise walk all of torch and pandas again and again while they are imported.
-_KERNEL = """
+_KERNEL = f"""
 import gc, runpy
-gc.set_threshold(100_000)
+gc.set_threshold({GC_THRESHOLD})
 runpy.run_module("ipykernel_launcher", run_name="__main__")
 """
 
