@@ -40,6 +40,11 @@ def segnet_diagram(blocks: pd.DataFrame) -> Figure:
     )
 
 
+def patch_minus_full(differences: pd.DataFrame) -> Figure:
+    label = "Dice, patch minus full"
+    return forest(differences, COLOURS, row="model", panel="label", label=label)
+
+
 def amount_agreement(amounts: pd.DataFrame, statistics: pd.DataFrame) -> Figure:
     quantity = f"amount ({amounts.unit.iloc[0]})"
     return bland_altman_grid(amounts, statistics, quantity, COLOURS)
@@ -109,25 +114,13 @@ PLOTS = (
     Plot(
         "patch-minus-full",
         "Table II, pair by pair",
-        draw=partial(
-            forest,
-            colours=COLOURS,
-            row="model",
-            panel="label",
-            label="Dice, patch minus full",
-        ),
+        draw=patch_minus_full,
         rows=[Rows("differences")],
     ),
     Plot(
         "equal-budget",
         "Ours: the same at equal pixels and updates",
-        draw=partial(
-            forest,
-            colours=COLOURS,
-            row="model",
-            panel="label",
-            label="Dice, patch minus full",
-        ),
+        draw=patch_minus_full,
         rows=[Rows("equal_differences")],
         also=["equal_cases"],
     ),
