@@ -83,9 +83,13 @@ class Paper:
 
 def caption(name: str, plot: str) -> str:
     """What one of a paper's pictures shows and how to read it, in Markdown, from its `captions.toml`."""
+    return _captions(name).get(plot, "").strip()
+
+
+@cache
+def _captions(name: str) -> dict[str, str]:
     path = FOLDER / name / "captions.toml"
-    captions = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    return str(captions.get(plot, "")).strip()
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 @cache

@@ -64,3 +64,12 @@ def load_named(name: str, diagnoses: bool = False, **options: Any) -> Dataset:
         remedy = f"Run `octlib fetch {name}`." if known.url else f"{known.by_hand} Unpack it there."
         raise MissingDataError(f"The data set '{name}' is not in $OCTLIB_DATA/{name}. {remedy}")
     return data
+
+
+def optional(name: str) -> Dataset | None:
+    """A public set, or None after saying how to get it."""
+    try:
+        return load_named(name)
+    except MissingDataError as absent:
+        print(absent)
+        return None

@@ -14,6 +14,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from octlib.workflow.progress import as_last_shown
+
 
 def markdown(text: str) -> Markup:
     parser: Any = mistune.create_markdown(escape=True, plugins=["table", "math"])
@@ -51,8 +53,7 @@ def _output(output: Any, pictures: Iterator[Path]) -> Markup:
     if 'class="dataframe"' in data.get("text/html", ""):  # pandas has escaped its cells
         return Markup('<div class="wide">{}</div>').format(Markup(data["text/html"]))
     text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
-    lines = (line.rpartition("\r")[2].rstrip() for line in text.split("\n"))
-    return Markup("<pre>{}</pre>").format("\n".join(lines))
+    return Markup("<pre>{}</pre>").format(as_last_shown(text))
 
 
 def cells(path: Path, folder: Path) -> list[Markup]:

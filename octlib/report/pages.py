@@ -50,12 +50,13 @@ def texts() -> dict[Path, str]:
 
 def update() -> None:
     """Outside a checkout there is no `papers.md` of ours to keep up."""
-    for path, text in texts().items() if runner.IN_CHECKOUT else ():
+    if not runner.IN_CHECKOUT:
+        return
+    for path, text in texts().items():
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8")
-    if runner.IN_CHECKOUT:
-        with atomic(runner.FIGURES / _OVERVIEW) as draft:
-            write_figure(overview(stored_runs(runner.FIGURES)), draft)
+    with atomic(runner.FIGURES / _OVERVIEW) as draft:
+        write_figure(overview(stored_runs(runner.FIGURES)), draft)
 
 
 def outdated() -> list[Path]:

@@ -22,6 +22,11 @@ def tell(text: str) -> None:
     print(f"\r{_NOTE}{text:<100}", flush=True)
 
 
+def as_last_shown(text: str) -> str:
+    """Printed text, with each status line in its last state."""
+    return "\n".join(line.rpartition("\r")[2].rstrip() for line in text.split("\n"))
+
+
 class StatusReader:
     """Takes a kernel's standard output, and passes on its notes and its latest status line."""
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from octlib.workflow.progress import as_last_shown
+
 _WIDEST = 1100
 
 
@@ -33,6 +35,6 @@ def write_shared(source: Path, destination: Path) -> None:
         for output in cell.get("outputs", ()):
             if "image/png" in output.get("data", {}):
                 output.data["image/png"] = _smaller(output.data["image/png"])
-            if "text" in output:  # of a status line, only its last state
-                output.text = "\n".join(line.rpartition("\r")[2].rstrip() for line in output.text.split("\n"))
+            if "text" in output:
+                output.text = as_last_shown(output.text)
     nbformat.write(notebook, destination)

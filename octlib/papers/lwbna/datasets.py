@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from octlib.data.load import load_named
+from octlib.data.load import load_named, optional
 from octlib.data.phantoms.macula import rnfl_phantom
 from octlib.data.phantoms.octa import octa_phantom
 from octlib.data.survey import coverage, survey, with_masks
 from octlib.data.types import Dataset
-from octlib.errors import MissingDataError, UnsuitableDataError
+from octlib.errors import UnsuitableDataError
 
 CONTROLS = ("normal", "healthy", "control", "no", "0")
 LEAST_GROUPS = 5
@@ -37,15 +37,6 @@ def common_field(data: Dataset) -> tuple[float, float] | None:
     fields = np.array([facts.field_mm for facts in survey(data)])
     height, width = fields[0].tolist()
     return (height, width) if np.allclose(fields, fields[0], rtol=0.02) else None
-
-
-def optional(name: str, **options: object) -> Dataset | None:
-    """A public set, or None after saying how to get it."""
-    try:
-        return load_named(name, diagnoses=False, **options)
-    except MissingDataError as absent:
-        print(absent)
-        return None
 
 
 def rnfl_data(name: str, phantoms: int) -> Dataset:

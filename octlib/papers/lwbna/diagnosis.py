@@ -1,5 +1,6 @@
 """How well the FAZ's shape tells patients from controls."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from octlib.analysis.intervals import score_difference, score_interval
+from octlib.analysis.jackknife import NO_ESTIMATE
 from octlib.analysis.morphometry import RegionMeasures
 from octlib.analysis.overlap import counts, dice
 from octlib.analysis.roc import auc
@@ -52,8 +54,6 @@ def roc_scores(shapes: pd.DataFrame) -> pd.DataFrame:
 
 def odds_ratio(rows: pd.DataFrame) -> float:
     """By the paper's logistic regression: the odds of disease for one SD of `score`."""
-    import warnings
-
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.tools.sm_exceptions import ModelWarning
@@ -71,7 +71,7 @@ def auc_table(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
     table = []
     for (measure, model), rows in scores.groupby(["measure", "model"], sort=False):
         theirs = scores[(scores.measure == measure) & (scores.model == baseline)]
-        gain = score_difference(rows, theirs[: None if model != baseline else 0], auc)
+        gain = NO_ESTIMATE if model == baseline else score_difference(rows, theirs, auc)
         table.append(
             {
                 "data": rows.data.iloc[0],

@@ -15,9 +15,7 @@ from octlib.analysis.intervals import (
     weighted_mean,
 )
 from octlib.analysis.jackknife import NO_ESTIMATE, Interval, Jackknife
-from octlib.analysis.measures import (
-    Measure,
-)
+from octlib.analysis.measures import Measure
 from octlib.analysis.roc import auc
 
 POOR_DICE = 0.94

@@ -7,9 +7,8 @@ import pandas as pd
 
 from octlib.analysis.intervals import interval_table
 from octlib.analysis.overlap import counts, dice
-from octlib.data.load import load_named
+from octlib.data.load import optional
 from octlib.data.types import Dataset
-from octlib.errors import MissingDataError
 from octlib.papers.swin_unetr.flatten import with_boundaries
 from octlib.training.cache import TrainedModel
 from octlib.training.grid import Grid
@@ -24,11 +23,8 @@ def external_data(trained_on: Dataset) -> Dataset | None:
     """None if it cannot test models of that data, or after saying how to get it."""
     if trained_on.synthetic or "IRF" not in trained_on.classes:
         return None
-    try:
-        return with_boundaries(load_named("unal"))
-    except MissingDataError as absent:
-        print(absent)
-        return None
+    unal = optional("unal")
+    return with_boundaries(unal) if unal else None
 
 
 def _tested(data: Dataset, trained: TrainedModel) -> pd.DataFrame:
