@@ -11,7 +11,8 @@ export SLURM_CONF="$home/slurm.conf"
 stop() {
   scancel --user "$(id -un)" 2>/dev/null || true
   jobs -p | xargs -r kill
-  wait
+  sleep 1
+  jobs -p | xargs -r kill -KILL 2>/dev/null || true
   rm -rf "$home"
 }
 trap stop EXIT
@@ -29,7 +30,9 @@ SlurmctldPort=16817
 SlurmdPort=16818
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
-AuthInfo=socket=$home/munge.socket
+# A requeued job is held back until its credential has expired.
+AuthInfo=socket=$home/munge.socket,cred_expire=15
+KillWait=10
 StateSaveLocation=$home/state
 SlurmdSpoolDir=$home/spool
 SlurmctldPidFile=$home/slurmctld.pid
@@ -56,5 +59,6 @@ done
 if [ "${1:-}" = -- ]; then
   "${@:2}"
 else # side by side, since the tests of requeueing mostly wait
-  "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 3 "$@"
+  timeout --kill-after 10 400 "${PYTHON:-.venv/bin/python}" -m pytest tests/slurm --numprocesses 4 "$@" ||
+    { tail -n 40 "$home"/*.log; exit 1; }
 fi

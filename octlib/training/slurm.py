@@ -1,7 +1,9 @@
 """A grid's trainings as a SLURM array."""
 
+import getpass
 import os
 import shutil
+import subprocess
 import time
 import traceback
 import uuid
@@ -19,6 +21,7 @@ from octlib.training.cache import TrainedModel
 from octlib.training.executors import Outcomes, attempt
 
 _MOST_REQUEUES = 20
+_QUEUE_SECONDS = 30
 
 
 def device_kind() -> str:
@@ -83,11 +86,33 @@ def _clear(folder: Path, kept: list[Path]) -> None:
         folder.rmdir()
 
 
+class _Queue:
+    """Notices jobs that have gone without a result, which submitit does only on a cluster with accounting."""
+
+    def __init__(self) -> None:
+        self.looked = time.monotonic()
+        self.absent: set[str] = set()
+
+    def lost(self, jobs: Sequence[Any]) -> list[Any]:
+        """Those that were absent twice in a row, since a result can be slow to cross a network file system."""
+        if time.monotonic() - self.looked < _QUEUE_SECONDS:
+            return []
+        self.looked = time.monotonic()
+        command = ["squeue", "--all", "--array", "--noheader", "--format=%i", f"--user={getpass.getuser()}"]
+        listed = subprocess.run(command, capture_output=True, text=True)
+        before = self.absent
+        self.absent = (
+            set() if listed.returncode else {job.job_id for job in jobs} - set(listed.stdout.split())
+        )
+        return [job for job in jobs if job.job_id in before & self.absent]
+
+
 def through_slurm(models: Sequence[TrainedModel], tick: Callable[[], None]) -> Outcomes:
     """One job array. Its files go under `slurm/` in the cache, where only the logs of failures stay."""
     folder = cache_home().absolute() / "slurm" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
     waiting = {}
     failure_logs = []
+    queue = _Queue()
     try:
         waiting = dict(zip(_submit(models, folder), models, strict=True))
         while waiting:
@@ -96,6 +121,10 @@ def through_slurm(models: Sequence[TrainedModel], tick: Callable[[], None]) -> O
                 if error := job.exception() or job.result():
                     failure_logs.append(job.paths.stdout)
                 yield waiting.pop(job), error
+            for job in queue.lost(list(waiting)):
+                failure_logs.append(job.paths.stdout)
+                words = f"SLURM ended job {job.job_id} before it had a result. See {job.paths.stdout}."
+                yield waiting.pop(job), OctlibError(words)
             tick()
     finally:
         for job in waiting:

@@ -42,16 +42,20 @@ def job_files():
 
 
 def stalling_job(marker):
+    path = str(marker)
+
     class Stalling(nn.Conv2d):
-        """While the file exists, its first epoch lasts long enough to be saved, and its second never ends."""
+        """Its first epoch lasts long enough to be saved. Its second removes the file, and never ends."""
 
         def forward(self, x):
-            if Path(marker).exists() and self.training:
+            if Path(path).exists() and self.training:
                 self.steps = getattr(self, "steps", 0) + 1
+                if self.steps == 2:
+                    Path(path).unlink()
                 time.sleep({1: 10.5, 2: 600}[self.steps])
             return super().forward(x)
 
-    Path(marker).touch()
+    marker.touch()
     return disc_job(build=partial(Stalling, 1, 1, 3, padding=1), steps=1)
 
 
@@ -60,27 +64,32 @@ def queued(name, column):
     return subprocess.check_output(command, text=True).strip()
 
 
+def wait_for(condition, running):
+    """Gives up by cancelling every job, so that the grid's thread ends too."""
+    deadline = time.monotonic() + 180
+    while not (running.done() or condition()):
+        if time.monotonic() > deadline:
+            jobs = subprocess.check_output(["scontrol", "show", "jobs"], text=True)
+            logs = [path.read_text() for path in job_files() if path.suffix == ".out"]
+            subprocess.run(["scancel", "--partition=main"])
+            pytest.fail("\n".join(["Still waiting.", jobs, *logs]))
+        time.sleep(0.5)
+
+
 @pytest.mark.parametrize(("cause", "limit"), [("time-limit", "0:01:30"), ("pre-emption", "8:00:00")])
 def test_a_requeued_job_resumes(monkeypatch, tmp_path, cause, limit):
     monkeypatch.setenv("OCTLIB_SLURM", f"--job-name={cause} --time={limit}")
     stall = tmp_path / "stall"
-    jobs = [stalling_job(str(stall))]
+    jobs = [stalling_job(stall)]
     said = []
     with ThreadPoolExecutor(1) as threads:
         running = threads.submit(train_grid, jobs, said.append, "slurm")
-        while not (running.done() or list(cache_home().glob("trainings/*/checkpoint.safetensors"))):
-            time.sleep(0.2)
-        time.sleep(3)  # until the second epoch has begun
-        stall.unlink()
-        number = queued(cause, "%i")
+        wait_for(lambda: not stall.exists(), running)
         if cause == "pre-emption":
-            subprocess.run(["scontrol", "requeue", number], check=True)
-        log = ""
-        while not running.done():
-            if queued(cause, "%T") == "PENDING":  # SLURM would hold a requeued job back for two minutes
-                log = log or next(cache_home().glob("slurm/*/*_log.out")).read_text()
-                subprocess.run(["scontrol", "update", f"JobId={number}", "StartTime=now"])
-            time.sleep(1)
+            subprocess.run(["scontrol", "requeue", queued(cause, "%i")], check=True)
+        wait_for(lambda: queued(cause, "%T") == "PENDING", running)
+        log = next(cache_home().glob("slurm/*/*_log.out")).read_text()
+        wait_for(running.done, running)
     grid = running.result()
     seconds = grid.histories().seconds
     assert seconds[0] > 10 > seconds[1]  # the first epoch is the one from before
@@ -104,6 +113,19 @@ def test_an_array_survives_a_failure_and_equals_the_serial_grid(monkeypatch):
     (log,) = job_files()
     assert log.name.endswith("_0_0_log.out") and "The loss stopped being finite" in log.read_text()
     assert found == serial_outcome(jobs)
+
+
+def test_a_cancelled_job_fails_on_a_cluster_without_accounting(monkeypatch):
+    monkeypatch.setenv("OCTLIB_SLURM", "--job-name=cancelled --hold")
+    monkeypatch.setattr(slurm, "_QUEUE_SECONDS", 1)
+    with ThreadPoolExecutor(1) as threads:
+        running = threads.submit(train_grid, [disc_job(0), disc_job(1)], print, "slurm")
+        wait_for(lambda: queued("cancelled", "%i"), running)
+        time.sleep(4)
+        assert not running.done()  # a job that waits in the queue is not lost
+        subprocess.run(["scancel", "--name=cancelled"], check=True)
+        with pytest.raises(OctlibError, match="before it had a result"):
+            running.result(timeout=60)
 
 
 def test_what_sbatch_refuses_is_passed_on(monkeypatch):
