@@ -1,7 +1,7 @@
 """A reproducible Jupyter companion to papers on deep learning for retinal OCT.
 
-`load` opens a data set, `read_scan` a file and `load_model` a model. `predict` applies a model to files.
-Each imports what it needs on first use.
+`load` opens a data set, `read_scan` a file and `load_model` a model. `predict` applies a model to files,
+and `train` makes one from your own. Each imports what it needs on first use.
 """
 
 from pkgutil import resolve_name
@@ -9,11 +9,12 @@ from typing import Any
 
 _HOMES = {
     "load": "octlib.data.load",
-    "load_model": "octlib.apply.readings",
+    "load_model": "octlib.apply.reader",
     "predict": "octlib.apply.predict",
     "read_scan": "octlib.data.reading",
+    "train": "octlib.trainer.train",
 }
-__all__ = ["load", "load_model", "predict", "read_scan"]
+__all__ = ["load", "load_model", "predict", "read_scan", "train"]
 
 
 def __getattr__(name: str) -> Any:

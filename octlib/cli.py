@@ -119,8 +119,8 @@ def check(data: Annotated[str, typer.Argument(metavar="PATH")]) -> None:
 
 @app.command()
 def predict(
-    model: Annotated[str, typer.Argument(help="faz, or a folder from a run's models/.")],
-    inputs: Annotated[list[Path], typer.Argument(help="Scans, or folders of them.")],
+    model: Annotated[str, typer.Argument(help="faz, lesions, or a model's folder.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Scans, folders of them, manifests or named sets.")],
     out: Annotated[Path, typer.Option(help="Where masks, overlays and measurements.csv go.")],
     field_mm: Annotated[float | None, typer.Option(help="The side of a square field, such as 3.")] = None,
     spacing_mm: Annotated[str | None, typer.Option(help="A pixel's size: 0.0094, or 0.0039x0.0117.")] = None,
@@ -130,18 +130,27 @@ def predict(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace results of another model or other options.")
     ] = False,
+    eye: Annotated[str | None, typer.Option(help="OD or OS, to name a volume's sectors.")] = None,
+    first_slice: Annotated[str | None, typer.Option(help="superior or inferior, likewise.")] = None,
 ) -> None:
     """Apply a model to your own scans. Run it again to go on, or to measure masks that you corrected.
 
     For research only.
     """
+    from octlib.apply import flags
     from octlib.apply.predict import predict
     from octlib.data.doubts import about_skipped
 
-    found = predict(model, inputs, out, field_mm, spacing_mm, slices, overwrite)
+    found = predict(model, inputs, out, field_mm, spacing_mm, slices, overwrite, eye, first_slice)
     print(f"Scans measured: {found.table.case.nunique()}, in {out / 'measurements.csv'}")
-    if flagged := "flag" in found.table and found.table.case[found.table.flag != ""].nunique():
-        print(f"Scans flagged: {flagged}. Look at their overlays.")
+    if flagged := flags.counted(found.table):
+        print(
+            f"Scans flagged: {', '.join(f'{count} {flag}' for flag, count in flagged.items())}. Look at their overlays."
+        )
+    if flags.CHECK_THE_FIELD in flagged:
+        print(
+            f"The median FAZ is {found.table.area_mm2.median():.2f} mm2, and about 0.3 is usual. Check --field-mm."
+        )
     if found.skipped:
         print(f"Files skipped: {len(found.skipped)}.", *about_skipped(found.skipped))
     if any(column.endswith("_px") for column in found.table):
@@ -153,8 +162,27 @@ def predict(
 
 
 @app.command()
+def train(
+    data: Annotated[str, typer.Argument(help="A folder, manifest or named set, with masks or diagnoses.")],
+    out: Annotated[Path, typer.Option(help="The model's folder.")],
+    start: Annotated[
+        str | None, typer.Option("--from", help="faz, lesions or a model's folder; by default what suits.")
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="About how long to take.")] = 5,
+) -> None:
+    """Train one model on your own scans, and score it on held-out patients. Run it again to go on."""
+    from octlib.trainer.model import check_destination
+    from octlib.trainer.train import train
+    from octlib.workflow.progress import predict_command
+
+    check_destination(out)
+    train(data, start, minutes).save(out)
+    print(f"To apply it:\n{predict_command(out)}")
+
+
+@app.command()
 def export(
-    model: Annotated[str, typer.Argument(help="faz, or a segmentation model's folder.")],
+    model: Annotated[str, typer.Argument(help="faz, lesions, or a segmentation model's folder.")],
     out: Annotated[Path, typer.Option(help="The .onnx file.")],
     shape: Annotated[str, typer.Option(help="Another input size, such as 320x320 or 49x128x128.")] = "",
     int8: Annotated[Path | None, typer.Option(help="Quantise to 8 bits, calibrated on these scans.")] = None,

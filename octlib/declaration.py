@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
     from octlib.analysis.claims import Claim, Rows, Tables
     from octlib.data.types import Dataset
-    from octlib.workflow.settings import Settings
+    from octlib.workflow.settings import Checked
 
 FOLDER = Path(__file__).with_name("papers")
+STUDY = "study"
+"""The notebook for a user's own study. It is declared as a paper is, but is none of `papers()`."""
 
 
 @dataclass(frozen=True)
@@ -54,17 +56,19 @@ class Paper:
         citation: in Markdown.
         order: its place in lists of papers.
         accepts: returns the cases of a data set that the notebook can use, or raises `UnsuitableDataError`.
+            None if the notebook opens its `data` itself.
         diagnoses: it reads a set's diagnoses, not its masks.
         headlines: a run's main results, as text for people.
         scores: each main model's chief `score`, as an `interval_table` by `model`.
         networks, preprocessing: by their names in a model folder, as "module:name".
         predictor: applies a network under that preprocessing, as "module:name". By default, a `Segmenter`.
+        diagnosis_task: makes `octlib train`'s `Task` for data with diagnoses, as "module:name".
     """
 
     title: str
     citation: str
-    settings: type[Settings]
-    accepts: Callable[[Dataset], Dataset]
+    settings: type[Checked]
+    accepts: Callable[[Dataset], Dataset] | None
     claims: Sequence[Claim]
     plots: Sequence[Plot]
     order: int = 99
@@ -75,6 +79,7 @@ class Paper:
     networks: Mapping[str, str] = field(default_factory=dict)
     preprocessing: Mapping[str, str] = field(default_factory=dict)
     predictor: str | None = None
+    diagnosis_task: str | None = None
 
     def plot(self, name: str) -> Plot:
         """One that is not declared, such as a reader's own, has only its name."""
@@ -88,7 +93,7 @@ def caption(name: str, plot: str) -> str:
 
 @cache
 def _captions(name: str) -> dict[str, str]:
-    path = FOLDER / name / "captions.toml"
+    path = (FOLDER.parent if name == STUDY else FOLDER) / name / "captions.toml"
     return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
@@ -100,7 +105,8 @@ def papers() -> dict[str, Paper]:
 
 
 def paper(name: str) -> Paper:
-    if not (name.isidentifier() and (FOLDER / name / "paper.py").is_file()):
-        raise unknown("notebook", name, papers())
-    found: Paper = resolve_name(f"octlib.papers.{name}.paper:PAPER")
+    if name != STUDY and not (name.isidentifier() and (FOLDER / name / "paper.py").is_file()):
+        raise unknown("notebook", name, [*papers(), STUDY])
+    package = "octlib" if name == STUDY else "octlib.papers"
+    found: Paper = resolve_name(f"{package}.{name}.paper:PAPER")
     return found

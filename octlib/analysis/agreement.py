@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from octlib.analysis.columns import require
-from octlib.analysis.intervals import weighted_mean
+from octlib.analysis.intervals import COLUMNS, weighted_mean
 from octlib.analysis.jackknife import NO_ESTIMATE, Interval, Jackknife
 
 STATISTICS = ("bias", "lower_limit", "upper_limit", "proportional_bias", "r", "icc")
@@ -63,7 +63,7 @@ def agreement_table(pairs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         for key, part in pairs.groupby(by, sort=False)
         for name, interval in agreement(part).items()
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=[*by, "statistic", *COLUMNS])
 
 
 def against_reference(cases: pd.DataFrame, column: str) -> pd.DataFrame:

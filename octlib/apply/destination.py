@@ -11,9 +11,20 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from octlib.apply import flags, tables
 from octlib.apply.inputs import Input
-from octlib.apply.journal import Journal, Record, measurements
-from octlib.apply.marker import FORMAT, MARKER, PROBLEMS, SUBFOLDERS, TABLE, differences, read_marker
+from octlib.apply.journal import Journal, Record
+from octlib.apply.marker import (
+    FORMAT,
+    MARKER,
+    PROBLEMS,
+    SLICES,
+    SUBFOLDERS,
+    TABLE,
+    THICKNESS,
+    differences,
+    read_marker,
+)
 from octlib.apply.masks import CaseFiles
 from octlib.files import write_json
 from octlib.owned import Keeper
@@ -63,7 +74,16 @@ class Destination:
             same_classes = self.marker.get("classes") == settings["classes"]
             for record in records:
                 self._clear(record, same_classes)
-            records = [replace(r, rows=[], problem="") for r in records if self.files(r).corrections()]
+            records = [
+                replace(r, rows=[], slices=[], thickness=[], problem="")
+                for r in records
+                if self.files(r).corrections()
+            ]
+        elif (
+            self.marker.get("format") == 1 and self.marker.get("model") == "faz"
+        ):  # it had other weights then
+            for row in (row for record in records for row in record.rows):
+                row["flag"] = flags.joined(row.get("flag", ""), flags.EARLIER_MODEL)
         self.journal.rewrite(filter(self._matters, records))
         if self.marker.get("format") != FORMAT or differences(self.marker, settings):
             with self.keeper.writing(MARKER) as draft:
@@ -73,7 +93,7 @@ class Destination:
         """Remove a case's files, but for a correction that still holds."""
         files = self.files(record)
         staying = files.corrections() if same_classes and record.pixels else []
-        for name in (*files.masks(), files.overlay, files.scan_copy):
+        for name in (*files.masks(), files.overlay, files.map, files.scan_copy):
             if name not in staying:
                 self.keeper.remove(name)
 
@@ -92,18 +112,23 @@ class Destination:
             files = self.files(record)
             within_reach = files.source.exists() or (record.pixels and not record.problem)
             if within_reach and files.correction_hash() != record.correction:
-                more.append(Input(record.name, files.source))
+                more.append(Input(record.name, files.source, record.given))
         return [*scans, *more]
 
     def save_tables(self, other_problems: Sequence[str]) -> pd.DataFrame:
-        """Write both tables, and return the measurements."""
+        """Write the measurements, which are returned, and every other table that has rows."""
         records = list(self.journal.records.values())
-        table = measurements(records)
-        with self.keeper.writing(TABLE) as draft:
-            write_table(table, draft)
-        if problems := [*other_problems, *(record.problem for record in records if record.problem)]:
-            with self.keeper.writing(PROBLEMS) as draft:
-                write_table(pd.DataFrame({"problem": problems}), draft)
-        else:
-            self.keeper.remove(PROBLEMS)
-        return table
+        problems = [*other_problems, *(record.problem for record in records if record.problem)]
+        written = {
+            TABLE: tables.measurements(records),
+            SLICES: tables.slices(records),
+            THICKNESS: tables.thickness(records),
+            PROBLEMS: pd.DataFrame({"problem": problems}),
+        }
+        for name, table in written.items():
+            if name == TABLE or len(table):
+                with self.keeper.writing(name) as draft:
+                    write_table(table, draft)
+            elif name == PROBLEMS or self.keeper.ledger.owns(name):
+                self.keeper.remove(name)
+        return written[TABLE]

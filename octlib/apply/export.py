@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from octlib.apply.inputs import given_scans
-from octlib.apply.readings import READY, load_model
-from octlib.data.reading import read_scan
+from octlib.apply.reader import load_model
 from octlib.errors import OctlibError, refuse
 from octlib.owned import Keeper
+from octlib.ready.model import OnnxModel
 
 CALIBRATION_SCANS = 16
 CALIBRATION_INPUTS = 64
@@ -31,18 +31,16 @@ def export(
     out = Path(out)
     if out.suffix.lower() != ".onnx":
         raise OctlibError(f"{out} is not an .onnx file. Give --out a name such as model.onnx.")
-    if str(model) == READY:
-        from octlib.ready.faz import WEIGHTS
-
+    opened = load_model(model)
+    if isinstance(opened, OnnxModel):
         if shape or int8:
-            raise OctlibError("The ready model is ONNX already, for any size. Leave out --shape and --int8.")
+            raise OctlibError("This model is ONNX already, for any size. Leave out --shape and --int8.")
         with Keeper(out.parent).writing(out.name) as draft:
-            shutil.copyfile(WEIGHTS, draft)
-        return "It is the file that `octlib predict faz` runs."
+            shutil.copyfile(opened.weights, draft)
+        return "It is the file that `octlib predict` runs."
     from octlib.inference.export import quantise, write_onnx
     from octlib.inference.segmenter import Segmenter
 
-    opened = load_model(model)
     if not isinstance(opened, Segmenter):
         raise OctlibError(
             f"{model} is a classifier, and only segmentation models export. Use `octlib predict`."
@@ -77,7 +75,7 @@ def _calibration(model: Any, scans: Path) -> list[np.ndarray]:
     model.fast.register_forward_pre_hook(lambda _, seen: inputs.extend(seen[0].cpu().numpy()))
     found, _ = given_scans([scans], model.needs_volumes, refuse)
     for given in found[:CALIBRATION_SCANS]:
-        scan = read_scan(given.path)
+        scan = given.scan()
         if scan.pixels.ndim == 3 and not model.needs_volumes:
             scan = scan.slice(len(scan.pixels) // 2)
         next(model.masks([scan]))

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from octlib.apply.inputs import Input, as_text, unique_names
+from octlib.apply.inputs import Input, unique_names
 from octlib.apply.marker import TABLE
 from octlib.data.reading import read_scan
 from octlib.errors import OctlibError
@@ -37,6 +37,9 @@ class Record:
         spacing: the scan's, as text.
         correction: a hash of the corrected mask that was measured, if it was one.
         problem: why the last attempt failed. The rows are then those of an earlier one.
+        given: as for an `Input`. It holds until the scan is given with something else.
+        mask, pixel_mm: a hash of the mask that was measured, and its pixels' size if that is known.
+        slices, thickness: a volume's rows of those tables.
     """
 
     name: str
@@ -47,6 +50,11 @@ class Record:
     spacing: str = ""
     correction: str = ""
     problem: str = ""
+    given: dict[str, str] = field(default_factory=dict)
+    mask: str = ""
+    pixel_mm: list[float] = field(default_factory=list)
+    slices: list[dict[str, Any]] = field(default_factory=list)
+    thickness: list[dict[str, Any]] = field(default_factory=list)
 
 
 def pixel_hash(pixels: np.ndarray) -> str:
@@ -91,21 +99,25 @@ class Journal:
         """
         names = {record.place: record.name for record in self.records.values()}
         lost = _Lost(record for record in self.records.values() if not self.path_of(record).exists())
-        places = {scan.path: self._place(scan.path) for scan in scans}
+        places = {scan.path: self.place_of(scan) for scan in scans}
         known = []
         new = []
         for scan in scans:
             if name := names.get(places[scan.path]) or lost.take(scan.path):
-                known.append(Input(name, scan.path))
+                known.append(replace(scan, name=name))
             else:
                 new.append(scan)
         entered = known + unique_names(new, self.records)
         for scan in entered:
             record = self.records.get(scan.name) or Record(scan.name, file="", place="")
             if record.place != places[scan.path]:
-                self.records[scan.name] = replace(record, file=str(scan.path), place=places[scan.path])
+                record = replace(record, file=str(scan.path), place=places[scan.path])
+            self.records[scan.name] = replace(record, given=record.given | scan.given)
         self.rewrite(self.records.values())
-        return entered
+        return [replace(scan, given=self.records[scan.name].given) for scan in entered]
+
+    def place_of(self, scan: Input) -> str:
+        return scan.path.as_posix() if scan.read else self._place(scan.path)
 
     def _place(self, path: Path) -> str:
         try:
@@ -158,24 +170,3 @@ class _Lost:
         with suppress(OctlibError):
             keys.insert(0, (pixel_hash(read_scan(path).pixels), path.name))
         return next((self.cases[key].pop(0) for key in keys if self.cases.get(key)), None)
-
-
-def measurements(records: Iterable[Record]) -> pd.DataFrame:
-    """The rows of `measurements.csv`. Those of a case that has failed since are flagged."""
-    rows = (
-        {
-            "case": record.name,
-            **row,
-            **({"flag": "outdated"} if record.problem else {}),
-            "file": as_text(record.file),
-        }
-        for record in records
-        for row in record.rows
-    )
-    table = pd.DataFrame(rows)
-    if table.empty:
-        return pd.DataFrame(columns=["case", "file"])
-    if "flag" in table:
-        table["flag"] = table.flag.fillna("")
-    last = [column for column in ("circularity", "flag", "file") if column in table]
-    return table[[*table.columns.drop(last), *last]]

@@ -14,8 +14,11 @@ FORMAT = 2
 MARKER = "predictions.json"
 TABLE = "measurements.csv"
 PROBLEMS = "problems.csv"
-SUBFOLDERS = ("masks", "overlays", "scans")
-_RESULTS = (MARKER, *SUBFOLDERS, TABLE, PROBLEMS)
+SLICES = "slices.csv"
+THICKNESS = "thickness.csv"
+REVIEW = "review.csv"
+SUBFOLDERS = ("masks", "overlays", "scans", "maps")
+_RESULTS = (MARKER, *SUBFOLDERS, TABLE, PROBLEMS, SLICES, THICKNESS, REVIEW)
 _OPTIONS = ("field_mm", "spacing_mm", "slices")
 _SINCE_FORMAT_2 = ("weights", "slices")
 

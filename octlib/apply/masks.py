@@ -41,6 +41,10 @@ class CaseFiles:
     def scan_copy(self) -> str:
         return f"scans/{self.name}.nii.gz"
 
+    @property
+    def map(self) -> str:
+        return f"maps/{self.name}.png"
+
     def masks(self) -> list[str]:
         """Its mask, and any that a person saved beside it in another format."""
         names = (f"masks/{self.name}{ending}" for ending in _SAVED_AS)
@@ -83,9 +87,13 @@ class CaseFiles:
         with self.keeper.writing(self.overlay) as draft:
             _indexed(drawn, classes).save(draft, compress_type=zlib.Z_RLE)
 
-    def read_correction(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
-        """The corrected mask's class numbers, however the person's program stored them."""
-        path, *others = (self.keeper.folder / name for name in self.corrections())
+    def write_map(self, rgb: np.ndarray) -> None:
+        with self.keeper.writing(self.map) as draft:
+            Image.fromarray(rgb).save(draft, compress_level=1)
+
+    def read_mask(self, shape: tuple[int, ...], classes: Sequence[str]) -> np.ndarray:
+        """The class numbers of its corrected mask, however a program stored them, or else of the model's."""
+        path, *others = (self.keeper.folder / name for name in self.corrections() or self.masks())
         if others:
             raise OctlibError(f"{path} and {others[0]} may both be its corrected mask. Move one away.")
         if suffix(path) in images.SUFFIXES and len(shape) == 2:

@@ -10,14 +10,15 @@ from octlib.data import doubts
 from octlib.data.copies import fingerprints
 from octlib.data.entries import Entry, dataset_from_entries
 from octlib.data.folder import scan_folders, subfolders
-from octlib.data.load import is_public, load
+from octlib.data.load import PHANTOM, is_public, load
 from octlib.data.manifest import read_manifest, repeating_columns
 from octlib.data.named import SOURCES
 from octlib.data.reading import format_of, list_scans
 from octlib.data.types import Dataset
-from octlib.errors import Report, reporting
+from octlib.errors import OctlibError, Report, reporting
 
 _LISTED = 6
+_MOST_PROBLEMS = 30
 
 
 @dataclass
@@ -43,7 +44,7 @@ def check(data: str | Path, loose_scans: bool = False) -> Findings:
     found = Findings()
     path = Path(data).expanduser()
     with reporting(found.errors.append):
-        loose = loose_scans and not is_public(data) and _is_loose(path)
+        loose = loose_scans and not is_public(data) and is_loose(path)
         dataset = _loose(path, found.errors.append) if loose else load(data, report=found.errors.append)
         if not (dataset.cases or found.errors):
             found.errors.append(f"{data} holds no scans in a format that octlib reads.")
@@ -59,7 +60,20 @@ def check(data: str | Path, loose_scans: bool = False) -> Findings:
     return found
 
 
-def _is_loose(path: Path) -> bool:
+def refuse_errors(data: str) -> None:
+    """Print the doubts. Of a public set only the listing is checked: its files are known, and may be large."""
+    if data in SOURCES:
+        load(data)
+    elif data != PHANTOM:
+        found = check(data)
+        more = len(problems := found.problems()) - _MOST_PROBLEMS
+        listed = problems[:_MOST_PROBLEMS] + [f"`octlib check` lists {more} more."] * (more > 0)
+        if found.errors:
+            raise OctlibError("\n".join([f"{data} has problems.", *listed]))
+        print(*listed, sep="\n", end="\n" * bool(listed))
+
+
+def is_loose(path: Path) -> bool:
     """Whether this is a scan, or a folder that is not laid out as a data set."""
     return not {"masks", "volumes"} & subfolders(path).keys() if path.is_dir() else bool(format_of(path))
 

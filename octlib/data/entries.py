@@ -26,6 +26,7 @@ class Entry:
         class_masks: instead of `mask`, a file for each class that is labelled in this scan.
         spacing_mm: replaces the file's own, for as many of the last axes as it has numbers.
         mask_values: the class of each value in `mask`, or None for background. It must name them all.
+        eye: as it was typed.
     """
 
     case: str
@@ -38,6 +39,7 @@ class Entry:
     vendor: str | None = None
     role: Role | None = None
     mask_values: Mapping[int, str | None] = field(default_factory=dict)
+    eye: str | None = None
 
     def files(self) -> list[Path]:
         """The image and its masks."""

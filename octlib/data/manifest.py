@@ -62,7 +62,7 @@ def _repeating(typed: list[str], rows: Rows) -> list[str]:
         return []
     found = []
     for index, name in enumerate(header):
-        if name and name not in (*COLUMNS, "values") and not name.startswith("mask_"):
+        if name and name not in (*COLUMNS, "values", "eye") and not name.startswith("mask_"):
             cells = [spelling(row[index]) for _, row in rows if index < len(row) and row[index]]
             if len(set(cells)) < len(cells):
                 found.append(typed[index])
@@ -114,6 +114,7 @@ def _entry(header: list[str], cells: list[str], root: Path, where: str) -> Entry
         diagnosis=spelling(row.get("diagnosis", "")) or None,
         spacing_mm=parse_spacing(row["spacing"], where) if "spacing" in row else None,
         vendor=row.get("vendor"),
+        eye=row.get("eye"),
         role=_ROLES.get(row.get("split", "").lower()),
         mask_values=parse_values(row["values"], where) if "values" in row and "mask" in header else {},
     )

@@ -6,6 +6,9 @@ from difflib import SequenceMatcher
 
 _SHORTEST_TYPO = 5
 
+CONTROLS = ("normal", "healthy", "control", "no", "0")
+"""What people call the diagnosis of a healthy eye."""
+
 
 def spelling(name: str) -> str:
     """In lower case, with accents and spaces written one way. macOS stores accents apart from letters."""

@@ -72,6 +72,15 @@ def coverage(data: Dataset) -> pd.DataFrame:
     return table.where(data.labelled())
 
 
+def combinations(data: Dataset) -> dict[str, str]:
+    """Each scan's lesions, as in "IRF+PED". Empty for a scan with none."""
+    covered = coverage(data)
+    return {
+        name: "+".join(covered.columns[shares > 0])
+        for name, shares in zip(covered.index, covered.to_numpy(), strict=True)
+    }
+
+
 def with_masks(data: Dataset) -> Dataset:
     """The cases in which some class is labelled."""
     labelled = data.subset(case for case in data if case.labelled)

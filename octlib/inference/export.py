@@ -27,10 +27,12 @@ def write_onnx(
     path: str | Path,
     any_size: bool = False,
     notes: Mapping[str, str] | None = None,
+    trainable: bool = False,
 ) -> float:
     """Export for batches of `images` of this shape, and return how far its `logits` are from torch's.
 
-    With `any_size`, the file also takes other heights and widths, if they need no padding.
+    With `any_size`, the file also takes other heights and widths, if they need no padding. If `trainable`,
+    it holds the network's weights under their own names, for `load_onnx_weights`.
     """
     network = copy.deepcopy(network).cpu().eval()
     random = torch.Generator().manual_seed(0)
@@ -48,6 +50,7 @@ def write_onnx(
                 dynamic_axes={"images": axes, "logits": axes},
                 opset_version=18,
                 dynamo=False,
+                do_constant_folding=not trainable,
             )
             found = OnnxNetwork(draft)(other.numpy())
         except Exception as error:  # ONNX Runtime's errors share no other base
@@ -65,6 +68,20 @@ def write_onnx(
                 f"The ONNX form's logits differ from torch's by {gap:.2g}, so it was not written."
             )
     return gap
+
+
+def load_onnx_weights(path: Path, network: nn.Module) -> None:
+    """Give a network the weights of a `trainable` file."""
+    graph = onnx.load_from_string(path.read_bytes()).graph
+    stored = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Identity" and node.input[0] in stored:  # equal tensors are stored once
+            stored[node.output[0]] = stored[node.input[0]]
+    for name, weights in network.state_dict().items():
+        if name in stored and stored[name].shape == weights.shape:
+            weights.copy_(stored[name])
+        elif weights.is_floating_point():
+            raise OctlibError(f"{path} lacks the weights '{name}', so it cannot be trained further.")
 
 
 def quantise(path: Path, images: Sequence[np.ndarray], least_dice: float = 0.95) -> float:

@@ -28,6 +28,8 @@ _SHARED_NETWORKS = {
 }
 _SHARED_PREPROCESSING = {"Resize": "octlib.prepare.view:Resize"}
 _GRAPH = "network.onnx"
+_SINCE_ADDED = {"window": 0}
+"""Options that a folder may lack, with the values that it then had."""
 
 
 class _FromOnnx(nn.Module):
@@ -92,6 +94,8 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
     folder = Path(folder)
     try:
         description = read_json(folder / "model.json")
+        if "method" in description:
+            raise OctlibError(f"{folder} is from `octlib train`. Open it with `octlib.load_model`.")
         if description["format"] > FORMAT:
             raise OctlibError(
                 f"{folder} is in model format {description['format']}. Upgrade octlib to open it."
@@ -101,14 +105,14 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
         if network is None and description["network"]:
             network = build_within_limits(_builder(description["network"], _networks()), folder)
         if network is not None:
-            network.load_state_dict(load_file(folder / "weights.safetensors"))
+            load_weights(folder, network)
         elif (folder / _GRAPH).exists():
             network = _FromOnnx(folder / _GRAPH)
         else:
             raise OctlibError(
                 f"{folder} holds a network defined outside octlib. Pass an instance as `network`."
             )
-        options = {name: description[name] for name in _options(kind) if name in description}
+        options = {name: (_SINCE_ADDED | description)[name] for name in _options(kind)}
         return kind(network, prepare(), tuple(description["classes"]), **options)
     except (
         OSError,
@@ -124,6 +128,16 @@ def load(folder: str | Path, network: nn.Module | None = None) -> Any:
         raise OctlibError(
             f"{folder} is not a whole model folder ({error!r}). Use one from a run's models/ folder."
         ) from None
+
+
+def load_weights(folder: Path, network: nn.Module) -> None:
+    network.load_state_dict(load_file(folder / "weights.safetensors"))
+
+
+def builder(folder: Path) -> partial[Any] | None:
+    """What makes the network of a folder that `load` opens. None if it was defined outside octlib."""
+    described = read_json(folder / "model.json")["network"]
+    return _builder(described, _networks()) if described else None
 
 
 def _options(kind: type[Predictor]) -> list[str]:

@@ -1,6 +1,6 @@
 """A trained network with its preprocessing: scans in, masks out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, islice
@@ -12,11 +12,11 @@ from scipy.special import logit, softmax
 from octlib.data.types import Scan
 from octlib.inference.device import pick_device
 from octlib.inference.logits import with_background
+from octlib.inference.outline import NEVER, Outline, moments, most_likely
 from octlib.inference.predictor import Predictor
 from octlib.prepare.view import Preprocessing
 
 BATCH = 8
-_NEVER = -30.0
 Outliner = Callable[[int, float], np.ndarray]
 """A slice's index and a threshold to that slice's mask. At 0.5 it is the mask that is scored.
 
@@ -24,18 +24,17 @@ A pixel takes its most probable class if that class's share against the backgrou
 """
 
 
-def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
-    """The index of the highest plane at each pixel, several times as fast as `argmax`."""
-    mask = np.zeros(planes[0].shape, np.uint8)
-    best = planes[0].copy()
-    for number, plane in enumerate(planes[1:], start=1):
-        mask[plane > best] = number
-        np.maximum(best, plane, out=best)
-    return mask
-
-
 def _decided(odds: list[np.ndarray], threshold: float = 0.5) -> np.ndarray:
     return most_likely([np.full_like(odds[0], logit(threshold)), *odds])
+
+
+def _probabilities(odds: list[np.ndarray]) -> np.ndarray:
+    return softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0)
+
+
+def _outline(odds: list[np.ndarray]) -> Outline:
+    """Every other row and column is enough for the moments."""
+    return Outline(_decided(odds), moments(_probabilities([plane[::2, ::2] for plane in odds])[1:]))
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,18 @@ class Segmenter(Predictor):
 
     def probabilities(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, (1 + classes, [slices,] rows, columns) on its own pixels, background first."""
-        return self._each(scans, lambda odds: softmax(np.stack([np.zeros_like(odds[0]), *odds]), axis=0))
+        return self._each(scans, _probabilities)
 
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         """For each scan, the most probable class of each pixel."""
         return self._each(scans, _decided)
+
+    def outline(self, scan: Scan) -> Outline:
+        """Its mask and its uncertainty."""
+        if scan.pixels.ndim == 2:
+            return _outline(next(self._log_odds([scan])))
+        slices = map(scan.slice, range(len(scan.pixels)))
+        return Outline.stacked([_outline(odds) for odds in self._log_odds(slices)])
 
     def outliner(self, scan: Scan) -> Outliner:
         @lru_cache(8)
@@ -89,4 +95,4 @@ class Segmenter(Predictor):
                 with torch.no_grad():
                     logits = with_background(self.logits(images.to(device))).cpu().numpy()
                 for view, planes in zip(views, logits[:, 1:] - logits[:, :1], strict=True):
-                    yield [view.to_scan(plane, outside=_NEVER) for plane in planes]
+                    yield [view.to_scan(plane, outside=NEVER) for plane in planes]

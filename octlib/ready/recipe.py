@@ -1,54 +1,34 @@
-"""Trains the ready FAZ model on `socta`, and scores it: `python -m octlib.ready.recipe --help`."""
+"""Trains the ready models, and scores them: `python -m octlib.ready.recipe --help`."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
+import numpy as np
 import pandas as pd
 import typer
-from torch import Tensor, nn
 
 from octlib.analysis.intervals import mean_interval
 from octlib.analysis.morphometry import RegionMeasures
 from octlib.data.load import load_named
-from octlib.data.splits import Split, holdout
-from octlib.data.types import Dataset
-from octlib.inference.export import write_onnx
-from octlib.models.unet import UNet
-from octlib.prepare.view import Resize
-from octlib.ready.faz import WEIGHTS, WINDOW, FazModel
-from octlib.ready.looks import FazWindows
-from octlib.training import losses
-from octlib.training.data import TrainingData
-from octlib.training.examples import Batch
+from octlib.data.phantoms.eye import draw_eye
+from octlib.data.phantoms.scanner import SCANNERS, b_scan
+from octlib.data.splits import Split, cross_validation, holdout
+from octlib.data.survey import combinations
+from octlib.data.types import Case, Dataset, Scan
+from octlib.ready.jobs import faz_job, lesion_job, write_weights
+from octlib.ready.model import OnnxModel
+from octlib.ready.shipped import ready_model
 from octlib.training.grid import train_grid
-from octlib.training.job import Job
-from octlib.training.recipe import Recipe
 from octlib.training.scoring import score_masks
 from octlib.workflow.progress import status
 from octlib.workflow.tables import write_table
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
-
-
-def network() -> nn.Module:
-    """A plain U-Net at half resolution, which sees each 2 x 2 pixels as four channels."""
-    unet = UNet((16, 32, 64, 96), 96, (64, 32, 16, 16), up="nearest", merge="add", inputs=4)
-    return nn.Sequential(nn.PixelUnshuffle(2), unet, nn.Upsample(scale_factor=2, mode="bilinear"))
-
-
-def loss(logits: Tensor, batch: Batch) -> Tensor:
-    return losses.dice(logits, batch) + 0.5 * losses.cross_entropy(logits, batch)
-
-
-class FazData(TrainingData):
-    """Windows that are cut and restyled as they are drawn."""
-
-    @cached_property
-    def examples(self) -> tuple[FazWindows, FazWindows]:
-        train = tuple(case.read() for case in self.split.train)
-        held = tuple(case.read() for case in self.split.validation)
-        return FazWindows(train, varied=True), FazWindows(held, varied=False)
+Name = Annotated[Literal["faz", "lesions"], typer.Option(help="Which ready model.")]
+PHANTOMS = 42
 
 
 def socta_split() -> Split:
@@ -61,41 +41,103 @@ def fazid_half(odd: bool) -> Dataset:
     return fazid.subset(c for c in fazid if int(c.name.removeprefix("fazid-").split("_")[0]) % 2 == odd)
 
 
+def kermany_split() -> Split:
+    """A fifth of the patients is the test set. Phantoms, a third of them healthy, join the training set."""
+    data = load_named("kermany_lesions")
+    split = cross_validation(data, 5, combinations(data), validation=0.1)[0]
+    phantoms = [
+        Case(f"phantom-{n}", f"phantom-{n}", partial(_phantom, n), data.classes) for n in range(PHANTOMS)
+    ]
+    return replace(split, train=data.subset([*split.train, *phantoms]))
+
+
+def _phantom(number: int) -> Scan:
+    """Through the fovea, which is where a healthy eye has dark layers that could pass for fluid."""
+    healthy, vendor = divmod(number % 9, 3)
+    scanner = SCANNERS[vendor]
+    return b_scan(draw_eye(number, fluid=healthy > 0), scanner, scanner.shape[0] // 2, number)[0]
+
+
+def unal_half(development: bool) -> Dataset:
+    """Every other group, in the order of their names. Its cysts are scored as IRF."""
+    unal = load_named("unal")
+    groups = sorted({case.group for case in unal})[development::2]
+    return unal.subset(case for case in unal if case.group in groups)
+
+
 @app.command()
-def train(out: Annotated[Path, typer.Option(help="The .onnx file to write.")], epochs: int = 150) -> None:
-    """Train, and write the last epoch's weights as ONNX."""
-    recipe = Recipe(
-        epochs=epochs,
-        batch_size=8,
-        rate=4e-3,
-        loss=loss,
-        optimiser="adamw",
-        schedule="cosine",
-        weight_decay=0.05,
-    )
-    job = Job(model="faz", build=network, data=FazData(socta_split(), Resize(WINDOW)), recipe=recipe)
+def train(
+    out: Annotated[Path, typer.Option(help="The .onnx file to write.")], model: Name = "faz", epochs: int = 0
+) -> None:
+    """Train, and write the last epoch's weights as ONNX. By default, for as many epochs as the shipped model."""
+    if model == "faz":
+        job = faz_job(socta_split(), epochs or 150, rate=4e-3, restyled=True)
+    else:
+        job = lesion_job(kermany_split(), epochs or 26, rate=1.5e-3)
     trained = train_grid([job], status).one()
-    write_onnx(trained.network("fixed epochs"), (1, WINDOW, WINDOW), out, any_size=True)
-    print(trained.history.tail(1))
+    write_weights(trained, out)
+    print(trained.history.to_string())
+
+
+def _faz_rows(model: OnnxModel, test: bool) -> Iterator[pd.DataFrame]:
+    split = socta_split()
+    for data in (split.test if test else split.validation, fazid_half(odd=not test)):
+        outlines = [model.outline(case.read()) for case in data]
+        rows = score_masks(data, (each.mask for each in outlines), RegionMeasures("mm"))
+        yield rows.assign(
+            diagnosis=[case.diagnosis or "" for case in data],
+            uncertainty=[each.uncertainty()[0] for each in outlines],
+            area_bias=rows.area - rows.manual_area,
+        )
+
+
+def _lesion_rows(model: OnnxModel, test: bool) -> Iterator[pd.DataFrame]:
+    split = kermany_split()
+    data = split.test if test else split.validation
+    yield score_masks(data, model.masks(case.read() for case in data))
+
+    unal = unal_half(development=not test)
+    masks = list(model.masks(case.read() for case in unal))
+    rows = score_masks(unal, (mask == 1 for mask in masks))
+    fluid = {case.name: np.isin(mask, (1, 2)).sum() for case, mask in zip(unal, masks, strict=True)}
+    controls = [case.name for case in unal if not case.read().labels().any()]
+    rows = rows[rows.label == "cyst"]
+    yield rows.assign(alarm=(rows.case.map(fluid) > 100).astype(float).where(rows.case.isin(controls)))
 
 
 @app.command()
-def score(weights: Path = WEIGHTS, test: bool = False, table: Path | None = None) -> None:
+def score(
+    model: Name = "faz", weights: Path | None = None, test: bool = False, table: Path | None = None
+) -> None:
     """Score on the development sets, or with --test on the held-out ones. --table keeps each case's row."""
-    split = socta_split()
-    model = FazModel(weights)
-    sets = (split.test, fazid_half(odd=False)) if test else (split.validation, fazid_half(odd=True))
-    keys = {"experiment": "test" if test else "development", "model": "faz"}
-    cases = pd.concat(
-        score_masks(data, model.masks(case.read() for case in data), RegionMeasures("mm"), **keys)
-        for data in sets
-    )
+    rows_of = _faz_rows if model == "faz" else _lesion_rows
+    cases = pd.concat(rows_of(ready_model(model, weights), test), ignore_index=True)
+    cases = cases.assign(experiment="test" if test else "development", model=model)
     if table:
         write_table(cases, table)
-    cases = cases.assign(area_bias=cases.area - cases.manual_area)
-    for column in ("dice", "area_bias"):
-        for name, rows in cases.groupby("data", sort=False):
-            print(column, name, mean_interval(rows, column))
+    cases["dice"] = cases.dice.where(cases.tp + cases.fn > 0)
+    for column in cases.columns.intersection(["dice", "area_bias", "alarm"]):
+        for names, rows in cases.dropna(subset=column).groupby(["data", "label"], sort=False):
+            print(column, *names, len(rows), mean_interval(rows, column))
+    if model == "faz":
+        _print_by_diagnosis(cases[cases.data == "fazid"])
+
+
+def _print_by_diagnosis(cases: pd.DataFrame) -> None:
+    for name, rows in cases.groupby("diagnosis"):
+        print(
+            name,
+            len(rows),
+            "dice",
+            mean_interval(rows, "dice"),
+            "area_bias",
+            mean_interval(rows, "area_bias"),
+        )
+    areas = cases.groupby("diagnosis")[["area", "manual_area"]].mean()
+    print("diabetic minus normal:", (areas.loc["diabetic"] - areas.loc["normal"]).to_dict())
+    least_sure = cases.uncertainty.rank(pct=True) > 0.8
+    poor = cases.dice < 0.8
+    print(f"under Dice 0.8: {poor.sum()}, of which in the least sure fifth: {(poor & least_sure).sum()}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from octlib.analysis.quality import kind_of
 from octlib.errors import OctlibError, OutOfMemoryError, unknown
 from octlib.files import atomic, cache_home, read_json, write_json
 from octlib.inference.device import device_name, pick_device
@@ -120,14 +121,18 @@ class TrainedModel:
         own = {name: value for name, value in network.state_dict().items() if name.startswith("head.")}
         network.load_state_dict(weights | own)
 
-    def save(self, folder: str | Path, stopping: Stopping = "early stopping") -> None:
-        """Write a model folder."""
-        about = {
-            "synthetic": self.job.data.split.train.synthetic,
-            "stopping": stopping,
+    def save(self, folder: str | Path, stopping: Stopping = "early stopping", **more: Any) -> None:
+        """Write a model folder, with `more` in its record of the training."""
+        save(self.predictor(stopping), self.job.build, folder, self.about() | {"stopping": stopping} | more)
+
+    def about(self) -> dict[str, Any]:
+        """What a model folder records of this training."""
+        train = self.job.data.split.train
+        return self.job.keys() | {
+            "synthetic": train.synthetic,
+            "scans": kind_of(train),
             "key": self.folder.name,
         }
-        save(self.predictor(stopping), self.job.build, folder, self.job.keys() | about)
 
 
 @torch.no_grad()

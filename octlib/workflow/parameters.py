@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from octlib.errors import OctlibError, unknown
-from octlib.workflow.settings import Settings
+from octlib.workflow.settings import Checked
 
 PLACE = ("profile", "data", "out")
 """The parameters that decide which folder the results go to."""
@@ -21,7 +21,7 @@ class Parameters:
     """
 
     def __init__(
-        self, kind: type[Settings], namespace: dict[str, Any], on_read: Callable[[str, Any], None]
+        self, kind: type[Checked], namespace: dict[str, Any], on_read: Callable[[str, Any], None]
     ) -> None:
         self._kind = kind
         self._namespace = namespace
@@ -51,7 +51,7 @@ class Parameters:
             raise unknown("parameter", name, self._known)
         return {name: value for name, value in self._given.items() if name not in PLACE and value is not None}
 
-    def settings(self) -> Settings:
+    def settings(self) -> Checked:
         return self._kind.checked(self.now("profile"), self.overrides())
 
     def now(self, name: str) -> Any:

@@ -19,6 +19,7 @@ class Stamp:
 
     Attributes:
         data: the run's own data set.
+        profile: empty where it plays no part.
         synthetic: the names of the phantoms.
         changed: whether any parameter departs from the profile.
     """
@@ -31,7 +32,8 @@ class Stamp:
     def text(self, data: Iterable[str]) -> str:
         names = [f"{name} (synthetic)" if name in self.synthetic else name for name in dict.fromkeys(data)]
         changed = ", with changed parameters" if self.changed else ""
-        return f"data: {', '.join(names) or 'none, a diagram'} | profile: {self.profile}{changed}"
+        profile = f" | profile: {self.profile}{changed}" if self.profile else ""
+        return f"data: {', '.join(names) or 'none, a diagram'}{profile}"
 
 
 def drawn(plot: Plot, tables: Tables, mark: Stamp) -> Figure | None:

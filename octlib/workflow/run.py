@@ -4,7 +4,8 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +81,11 @@ class Run:
 
     def open(self) -> None:
         """Check the parameters, and begin a draft if they call for another folder."""
-        self.cfg.settings()
-        place = [self.cfg.now(name) for name in PLACE]
+        place = self._place()
         if place == self.place:
             return
-        tell(f"The device is {device_name(pick_device())}.")
+        if self.paper.claims:
+            tell(f"The device is {device_name(pick_device())}.")
         self.profile, self.data, out = place
         self.folder = results_folder(out, self.notebook, self.data, self.profile)
         self.scratch = tempfile.TemporaryDirectory(prefix="octlib-")
@@ -99,13 +100,18 @@ class Run:
             with Keeper(self.folder).writing(PROVENANCE) as path:
                 write_json(path, {"complete": False, "source": source_of(self.data)})
 
+    def _place(self) -> list[str]:
+        settings = self.cfg.settings()
+        profile, data, out = (getattr(self.cfg, name) for name in PLACE)
+        return [profile, settings.source(data), out]
+
     def _check(self, files: Iterable[str] = ()) -> None:
-        for name, value in zip(PLACE, self.place, strict=True):
-            if getattr(self.cfg, name) != value:
+        for name, value, now in zip(PLACE, self.place, self._place(), strict=True):
+            if now != value:
                 raise OctlibError(f"Parameter '{name}' has changed. Run all cells again.")
         self.fresh.check(files)
 
-    def _note(self, key: str, text: str) -> None:
+    def note(self, key: str, text: str) -> None:
         """Tell the reader, and keep it for the results. An empty text takes the note back."""
         self.notes[key] = text
         if text:
@@ -115,10 +121,10 @@ class Run:
         """The cases of `data` that this notebook can use."""
         self._check()
         every = phantom() if self.data == PHANTOM else load(self.data, self.paper.diagnoses)
-        usable = self.paper.accepts(every)
-        self._note("classes", SOURCES[self.data].note if self.data in SOURCES else "")
+        usable = self.paper.accepts(every) if self.paper.accepts else every
+        self.note("classes", SOURCES[self.data].note if self.data in SOURCES else "")
         lacking = f"{len(every) - len(usable)} of the {len(every)} cases lack labels, and are left out."
-        self._note("labels", lacking if len(usable) < len(every) else "")
+        self.note("labels", lacking if len(usable) < len(every) else "")
         return usable
 
     def limit(self, data: Dataset, parameter: str) -> Dataset:
@@ -126,7 +132,7 @@ class Run:
         size = getattr(self.cfg, parameter)
         used = at_most(data, size) if self.profile == "quick" or parameter in self.cfg.overrides() else data
         text = f"This run samples {len(used)} of the {len(data)} cases of {data.name} ({parameter} = {size})."
-        self._note(parameter, text if len(used) < len(data) else "")
+        self.note(parameter, text if len(used) < len(data) else "")
         return used
 
     def train(self, jobs: Sequence[Job]) -> Grid:
@@ -158,6 +164,11 @@ class Run:
         self.tables[name] = read_table(path)
         return self[name]
 
+    def write(self, name: str, markdown: str) -> None:
+        """Store a text, and show it."""
+        self._path(f"{name}.md").write_text(markdown, encoding="utf-8")
+        display(Markdown(markdown.replace("<", "&lt;")))
+
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self.tables:
             raise OctlibError(f"This run has no table '{name}' yet. Run the cells above.")
@@ -166,7 +177,7 @@ class Run:
 
     def _stamp(self) -> Stamp:
         changed = bool(self.cfg.settings().differences(self.profile))
-        return Stamp(data_name(self.data), self.profile, self.synthetic, changed)
+        return Stamp(data_name(self.data), self.profile if self.paper.claims else "", self.synthetic, changed)
 
     def plot(self, name: str) -> None:
         """Draw one of the paper's plots from the stored tables, then store and show it."""
@@ -221,23 +232,33 @@ class Run:
             name: of that model's folder, if not the model's own.
         """
         self["claims"]  # only a run that got as far as its verdicts may replace another
+        model = Path("models", re.sub(r"[^\w+.-]+", "-", name or keep.job.model).strip("-"))
+        with self._storing(provenance(data, grid, self.began)) as draft:
+            keep.save(draft / model, stopping, profile=self.profile)
+        print(f"To apply {keep.job.model} to your own scans:\n{predict_command(self.folder / model)}")
+
+    def finish_untrained(self, data: Iterable[Dataset]) -> None:
+        """As `finish`, for a notebook that trains nothing."""
+        with self._storing(provenance(data, Grid([]), self.began)):
+            print(f"Tables and figures are in {self.folder}.")
+
+    @contextmanager
+    def _storing(self, made: dict[str, Any]) -> Iterator[Path]:
         self._check(self.files)
         settings = self.cfg.settings()
         record = {
             "format": 1,
             "parameters": settings.model_dump(mode="json"),
-            **provenance(data, grid, self.began),
+            **made,
             "source": source_of(self.data),
             "notes": [text for text in self.notes.values() if text],
             "overrides": settings.differences(self.profile),
             "files": self.files,
             "complete": True,
         }
-        model = Path("models", re.sub(r"[^\w+.-]+", "-", name or keep.job.model).strip("-"))
         # A user's earlier results that name no source may be another study's, so they are kept.
         with replacing(self.folder, listed_files(self.folder) if is_public(self.data) else ()) as draft:
             for name in self.files:
                 shutil.copyfile(self.draft / name, draft / name)
-            keep.save(draft / model, stopping)
+            yield draft
             write_json(draft / PROVENANCE, record)
-        print(f"To apply {keep.job.model} to your own scans:\n{predict_command(self.folder / model)}")

@@ -9,10 +9,10 @@ from typing import Any
 from tqdm import tqdm
 
 from octlib import pool
-from octlib.data.check import check
+from octlib.data.check import refuse_errors
 from octlib.data.load import PHANTOM, is_public, load
 from octlib.data.named import SOURCES
-from octlib.declaration import paper, papers
+from octlib.declaration import STUDY, paper, papers
 from octlib.errors import OctlibError, UnsuitableDataError, unknown
 from octlib.files import atomic
 from octlib.owned import Ledger
@@ -25,12 +25,11 @@ _PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = (_PACKAGE.parent / "pyproject.toml").exists()
 NOTEBOOK_FOLDER = (_PACKAGE.parent if IN_CHECKOUT else _PACKAGE) / "notebooks"
 FIGURES = _PACKAGE.parent / "figures" if IN_CHECKOUT else Path("figures")
-_LISTED = 30
 _QUICK_GIGABYTES = 2.5
 
 
 def sources_of(notebooks: Sequence[str]) -> dict[str, Path]:
-    """The file of each notebook, by name; by default of all. A path to an edited copy stands for its name."""
+    """The file of each notebook, by name; by default of each paper's. A path to an edited copy stands for its name."""
     sources = {}
     for word in notebooks or papers():
         path = Path(word) if word.endswith(".ipynb") else NOTEBOOK_FOLDER / f"{word}.ipynb"
@@ -58,19 +57,6 @@ def checked_parameters(
     return parameters
 
 
-def _check_data(data: str) -> None:
-    """Of a public set only the listing is checked: its files are known, and may be many gigabytes."""
-    if data in SOURCES:
-        load(data)
-    elif data != PHANTOM:
-        found = check(data)
-        more = len(problems := found.problems()) - _LISTED
-        listed = problems[:_LISTED] + [f"`octlib check` lists {more} more."] * (more > 0)
-        if found.errors:
-            raise OctlibError("\n".join([f"{data} has problems.", *listed]))
-        print(*listed, sep="\n", end="\n" * bool(listed))
-
-
 def suited_to(data: str, notebooks: Sequence[str], named: bool = False) -> list[str]:
     """Those of the notebooks that accept the data. One that was `named` must."""
     if data == PHANTOM:
@@ -79,7 +65,8 @@ def suited_to(data: str, notebooks: Sequence[str], named: bool = False) -> list[
     refusals = {}
     for name in notebooks:
         try:
-            paper(name).accepts(loaded(paper(name).diagnoses and data in SOURCES))
+            if accepts := paper(name).accepts:
+                accepts(loaded(paper(name).diagnoses and data in SOURCES))
         except UnsuitableDataError as error:
             refusals[name] = f"{name} cannot use {data}. {error}"
     if refusals and (named or len(refusals) == len(notebooks)):
@@ -103,13 +90,21 @@ def run(
     parameters = checked_parameters(list(sources), profile, overrides)
     if out.resolve().is_relative_to(FIGURES.resolve()):
         raise OctlibError(f"{FIGURES} holds published results only. Choose another --out, and add --publish.")
-    _check_data(data)
+    if publish and overrides.get("predictions"):
+        raise OctlibError("A study of your own predictions cannot be published. Leave out --publish.")
+    if any(paper(name).accepts for name in sources):
+        refuse_errors(data)
     names = suited_to(data, list(sources), named=bool(notebooks))
     if dry:
         from octlib.workflow.dry_run import dry_run
 
         for name in names:
-            print(dry_run(sources[name], profile, data, parameters[name]))
+            trains = name != STUDY
+            print(
+                dry_run(sources[name], profile, data, parameters[name])
+                if trains
+                else f"{name} trains nothing."
+            )
         return
 
     # Quick notebooks spend much of their time outside training, so they share the cores among themselves.
@@ -117,8 +112,9 @@ def run(
     environment = {"OCTLIB_WORKERS": str(max(1, pool.cores() // at_once))}
     executions = []
     for name in names:
-        paper(name).settings.checked(profile, parameters[name]).check_device(profile)
-        folder = results.results_folder(out, name, data, profile)
+        settings = paper(name).settings.checked(profile, parameters[name])
+        settings.check_device(profile)
+        folder = results.results_folder(out, name, settings.source(data), profile)
         given = {"profile": profile, "data": data, "out": str(out), **parameters[name]}
         executions.append(Execution(sources[name], folder, given, environment))
 
@@ -140,7 +136,7 @@ def run(
 
 def copy_notebooks(folder: Path) -> list[Path]:
     """Copy out the notebooks that the folder lacks. One that is there may hold edits, and is left alone."""
-    missing = [path for path in sources_of([]).values() if not (folder / path.name).exists()]
+    missing = [path for path in sources_of([*papers(), STUDY]).values() if not (folder / path.name).exists()]
     for path in missing:
         with atomic(folder / path.name) as draft:
             shutil.copyfile(path, draft)

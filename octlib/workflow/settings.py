@@ -38,16 +38,11 @@ Betas = Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Fi
 Share = Annotated[float, Field(gt=0, lt=0.5)]
 
 
-class Settings(BaseModel):
+class Checked(BaseModel):
     """A notebook's parameters. Each field's docstring is the only description of it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
-
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """Seeds the trainings. The split stays the same."""
-    executor: Literal["pool", "serial", "gpus", "slurm"] = "pool"
-    """Train the grid in a pool of workers, in this process, in one process a GPU, or as a SLURM array."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -78,11 +73,11 @@ class Settings(BaseModel):
         return {name: value for name, value in ours.items() if value != theirs[name]}
 
     def check_device(self, profile: str) -> None:
-        """A cluster's login node needs no GPU of its own."""
-        if profile == "paper" and self.executor != "slurm":
-            from octlib.inference.device import require_gpu
+        """Stop if this machine cannot run that profile."""
 
-            require_gpu("The profile 'paper'")
+    def source(self, data: str) -> str:
+        """The data that results are filed under, when this is the `data` parameter."""
+        return data
 
     def rehearsal(self, phantom: bool) -> tuple[dict[str, Any], float]:
         """Overrides that spare a dry run needless work, and how many times longer the real epochs are."""
@@ -102,3 +97,19 @@ class Settings(BaseModel):
     def departures(self) -> "pd.DataFrame":
         """Where these settings differ from the paper's."""
         return self.table().loc[list(self.differences("paper")), ["here", "paper"]]
+
+
+class Settings(Checked):
+    """The parameters of a notebook that trains."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """Seeds the trainings. The split stays the same."""
+    executor: Literal["pool", "serial", "gpus", "slurm"] = "pool"
+    """Train the grid in a pool of workers, in this process, in one process a GPU, or as a SLURM array."""
+
+    def check_device(self, profile: str) -> None:
+        """A cluster's login node needs no GPU of its own."""
+        if profile == "paper" and self.executor != "slurm":
+            from octlib.inference.device import require_gpu
+
+            require_gpu("The profile 'paper'")

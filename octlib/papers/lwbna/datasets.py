@@ -7,11 +7,11 @@ import numpy as np
 from octlib.data.load import load_named, optional
 from octlib.data.phantoms.macula import rnfl_phantom
 from octlib.data.phantoms.octa import octa_phantom
+from octlib.data.spelling import CONTROLS
 from octlib.data.survey import coverage, survey, with_masks
 from octlib.data.types import Dataset
 from octlib.errors import UnsuitableDataError
 
-CONTROLS = ("normal", "healthy", "control", "no", "0")
 LEAST_GROUPS = 5
 
 

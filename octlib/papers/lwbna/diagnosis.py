@@ -12,9 +12,9 @@ from octlib.analysis.jackknife import NO_ESTIMATE
 from octlib.analysis.morphometry import RegionMeasures
 from octlib.analysis.overlap import counts, dice
 from octlib.analysis.roc import auc
+from octlib.data.spelling import CONTROLS
 from octlib.data.survey import unit
 from octlib.data.types import Dataset
-from octlib.papers.lwbna.datasets import CONTROLS
 
 DIRECTIONS = {"area": 1, "perimeter": 1, "circularity": -1}
 """Fixed beforehand: disease makes the FAZ larger, longer round, and less circular."""

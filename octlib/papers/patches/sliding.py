@@ -10,7 +10,8 @@ from torch import Tensor
 from octlib.data.types import Scan, as_volume
 from octlib.inference.device import pick_device
 from octlib.inference.logits import with_background
-from octlib.inference.segmenter import Outliner, Segmenter, most_likely
+from octlib.inference.outline import Outline, moments, most_likely
+from octlib.inference.segmenter import Outliner, Segmenter
 from octlib.papers.patches.layout import Layout
 from octlib.papers.patches.tiling import closed, covered, retina_band, shifted, tiled
 from octlib.prepare.view import resize
@@ -79,6 +80,10 @@ class SlidingSegmenter(Segmenter):
 
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         return (self.mask_from(self.coarse(scan), scan) for scan in scans)
+
+    def outline(self, scan: Scan) -> Outline:
+        coarse = self.coarse(scan)
+        return Outline(self.mask_from(coarse, scan), moments(coarse[1:]))
 
     def outliner(self, scan: Scan) -> Outliner:
         coarse = self.coarse(scan)

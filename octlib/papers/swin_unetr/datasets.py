@@ -3,18 +3,9 @@
 from dataclasses import replace
 
 from octlib.data.splits import Split, cross_validation
-from octlib.data.survey import coverage
+from octlib.data.survey import combinations
 from octlib.data.types import Dataset
 from octlib.errors import OctlibError
-
-
-def combinations(data: Dataset) -> dict[str, str]:
-    """Each scan's lesions, as in "IRF+PED". Empty for a scan with none."""
-    covered = coverage(data)
-    return {
-        name: "+".join(covered.columns[shares > 0])
-        for name, shares in zip(covered.index, covered.to_numpy(), strict=True)
-    }
 
 
 def lesion_folds(data: Dataset, folds: int, validation: float) -> list[Split]:

@@ -16,7 +16,7 @@ from octlib.errors import MissingDataError, UnsuitableDataError
 LEAST_GROUPS = 3
 
 
-def accepts(data: Dataset) -> Dataset:
+def with_diagnoses(data: Dataset) -> Dataset:
     """The cases that have a diagnosis, of which there must be two or more."""
     known = data.subset(case for case in data if case.diagnosis)
     pairs = sorted({(str(case.diagnosis), case.group) for case in known})
@@ -28,6 +28,11 @@ def accepts(data: Dataset) -> Dataset:
             f"'{data.name}' has {found or 'none'}. Give a manifest a diagnosis column, "
             "or use volumes/<diagnosis>/<patient>/."
         )
+    return known
+
+
+def accepts(data: Dataset) -> Dataset:
+    known = with_diagnoses(data)
     if data.classes and not any(case.read().pixels.ndim == 3 for case in known):
         raise UnsuitableDataError(
             f"It classifies volumes, but '{data.name}' has single images with masks."

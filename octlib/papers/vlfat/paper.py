@@ -58,4 +58,5 @@ PAPER = Paper(
         "SliceFeatures": "octlib.papers.vlfat.frozen:SliceFeatures",
     },
     predictor="octlib.papers.vlfat.classifier:Classifier",
+    diagnosis_task="octlib.papers.vlfat.own:diagnosis_task",
 )

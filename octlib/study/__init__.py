@@ -1,0 +1,1 @@
+"""All that serves notebooks/study.ipynb alone: from predictions to a paper's statistics."""

@@ -1,0 +1,1 @@
+"""One good model from a user's own scans: `octlib train`."""
