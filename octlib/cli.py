@@ -144,13 +144,11 @@ def predict(
     found = predict(model, inputs, out, field_mm, spacing_mm, slices, overwrite, eye, first_slice)
     print(f"Scans measured: {found.table.case.nunique()}, in {out / 'measurements.csv'}")
     if flagged := flags.counted(found.table):
-        print(
-            f"Scans flagged: {', '.join(f'{count} {flag}' for flag, count in flagged.items())}. Look at their overlays."
-        )
+        each = ", ".join(f"{flag} ({count})" for flag, count in flagged.items())
+        print(f"Scans flagged: {each}. Look at their overlays.")
     if flags.CHECK_THE_FIELD in flagged:
-        print(
-            f"The median FAZ is {found.table.area_mm2.median():.2f} mm2, and about 0.3 is usual. Check --field-mm."
-        )
+        median = found.table.area_mm2.median()
+        print(f"The median FAZ is {median:.2f} mm2, where about 0.3 is usual. Check --field-mm.")
     if found.skipped:
         print(f"Files skipped: {len(found.skipped)}.", *about_skipped(found.skipped))
     if any(column.endswith("_px") for column in found.table):

@@ -33,7 +33,7 @@ from octlib.papers.swin_unetr.fast_unet3plus import unet3plus
 from octlib.papers.swin_unetr.flatten import Flatten
 from octlib.papers.swin_unetr.swin import swin_unetr
 from octlib.prepare.view import Resize
-from octlib.ready.faz import WEIGHTS
+from octlib.ready.shipped import ready_model
 from octlib.training.grid import train_grid
 from octlib.viz.outlines import class_outlines, picture
 
@@ -61,7 +61,7 @@ def test_the_ready_model_measures_without_torch_and_a_bad_file_costs_only_itself
     mask = read_mask(tmp_path / "out/masks/=1+1.png") > 0
     assert list(table)[:5] == ["case", "area_mm2", "perimeter_mm", "circularity", "flag"]
     assert table.case.tolist() == ["'=1+1"] and table.area_mm2[0] == pytest.approx(9 * mask.mean(), rel=1e-4)
-    assert mask_agreement(mask, OCTA.mask) > 0.85 and WEIGHTS.stat().st_size < 5e6
+    assert mask_agreement(mask, OCTA.mask) > 0.85 and ready_model("faz").weights.stat().st_size < 5e6
 
 
 def test_size_depth_colour_and_margins_leave_the_area_alone(tmp_path):

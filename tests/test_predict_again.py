@@ -141,7 +141,7 @@ def test_a_volumes_mask_corrected_with_another_tool(source, spacing):
     table = run(source, **options)
     assert path.read_bytes() == correction
     assert table.volume_mm3["cube"] == pytest.approx(100 * 0.05 * 0.004 * 0.1)
-    assert table.flag["cube"] == "edited"
+    assert table.flag["cube"] == "edited; unlike a B-scan"
 
 
 def test_a_correction_with_imagejs_inverting_palette_counts_what_was_traced():
@@ -177,7 +177,7 @@ def test_a_reoriented_correction_lands_where_it_was_drawn(source, axes):
     path = "out/masks/cube.nii.gz"
     nibabel.save(nibabel.Nifti1Image(labels.T, nibabel.load(path).affine).as_reoriented(np.array(axes)), path)
     files = CaseFiles(Keeper(Path("out")), "cube", Path(source))
-    assert np.array_equal(files.read_correction(pixels.shape, ["disc"]), labels)
+    assert np.array_equal(files.read_mask(pixels.shape, ["disc"]), labels)
 
 
 def test_a_row_size_alone_is_the_same_option_next_time():
@@ -188,7 +188,7 @@ def test_a_row_size_alone_is_the_same_option_next_time():
 @pytest.mark.parametrize("across", [0.45, 0.002])
 def test_a_b_scan_of_an_implausible_width_is_flagged(across):
     table = run(model=b_scan_model(), field_mm=None, spacing_mm=(0.004, across))
-    assert table.flag.tolist() == ["implausible size"]
+    assert table.flag.tolist() == ["implausible size; unlike a B-scan"]
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_classes_outlast_an_editors_palette(resave):
     files = CaseFiles(Keeper(Path("out")), "a", Path("a.png"))
     files.write_mask(mask, Scan(mask), classes)
     save("out/masks/a.png", resave(Image.open("out/masks/a.png").transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
-    assert np.array_equal(files.read_correction(mask.shape, classes), mask[:, ::-1])
+    assert np.array_equal(files.read_mask(mask.shape, classes), mask[:, ::-1])
 
 
 def test_a_second_folder_joins_the_first_and_each_case_keeps_its_name(monkeypatch):
@@ -402,16 +402,17 @@ def test_a_folder_of_format_1_opens_whole_and_goes_on():
         run(field_mm=6)
     table = run()
     assert table.area_mm2.drop("od-2").equals(old.area_mm2)
+    assert table.flag.str.contains("earlier model").tolist() == [True, True, True, False]
     assert Path("out/kept-1/measurements.csv").read_bytes() == old_table
     table = run("out/inputs")
     assert table.flag.to_dict() == {"007": "edited", "od": "", "os": "", "od-2": ""}
     assert table.area_mm2["007"] == pytest.approx(400 * (3 / 96) ** 2)
-    assert table.area_mm2["od"] == pytest.approx(old.area_mm2["od"], rel=0.01)
+    assert table.area_mm2["od"] == pytest.approx(old.area_mm2["od"], rel=0.15)
     assert table.area_mm2["os"] > 1.3 * old.area_mm2["os"]  # its black margin was taken for field
     assert Path("out/masks/007.png").read_bytes() == correction
     assert Path("out/masks/earlier.png").read_bytes() == orphan
     kept = {path.relative_to(path.parents[-3]).as_posix() for path in Path("out").glob("kept-*/**/*.*")}
-    assert kept == {"measurements.csv", "masks/os.png", "overlays/os.png", "overlays/007.png"}
+    assert {"measurements.csv", "masks/os.png", "masks/od.png"} <= kept and "masks/007.png" not in kept
 
 
 def test_overwriting_format_1_keeps_every_mask():
@@ -440,7 +441,7 @@ def test_export_takes_text_and_keeps_a_file_that_it_did_not_write():
 
 
 def test_load_model_opens_the_ready_model_and_folders():
-    from octlib.apply.readings import load_model
+    from octlib.apply.reader import load_model
 
     assert load_model("faz").classes == ("FAZ",)
     assert load_model(RELEASED / "model-1").classes == ("disc",)

@@ -15,7 +15,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from toy_paper.cells import CELLS
 
 import octlib
-from octlib.declaration import papers
+from octlib.declaration import caption, paper, papers
 from octlib.workflow.runner import NOTEBOOK_FOLDER
 
 PACKAGE = Path(octlib.__file__).parent
@@ -72,6 +72,22 @@ import octlib.workflow.redraw, octlib.report.site
 assert len(papers()) >= 4 and not {"torch", "seaborn"} & set(sys.modules)
 """
     assert python("-c", script).stderr == ""
+
+
+def test_the_study_notebook_has_each_parameter_and_plot():
+    cells = nbformat.read(NOTEBOOK_FOLDER / "study.ipynb", 4).cells
+    parameters, *rest = (cell.source for cell in cells if cell.cell_type == "code")
+    study = paper("study")
+    assert set(re.findall(r"^(\w+) =", parameters, re.MULTILINE)) == {
+        "profile",
+        "data",
+        "out",
+        *study.settings.model_fields,
+    }
+    assert set(re.findall(r'run\.plot\("(.+?)"', "\n".join(rest))) == {
+        plot.name for plot in study.plots if plot.draw
+    }
+    assert all(caption("study", plot.name) for plot in study.plots)
 
 
 def test_the_top_level_names(tmp_path):

@@ -39,8 +39,10 @@ def resembles_octa(pixels: np.ndarray) -> bool:
     calm, busy = np.percentile(fine.reshape(8, 16, 8, 16).std(axis=(1, 3)), [25, 90])
     has_vessels = calm < 0.83 * busy and (fine * fine * fine).mean() > 0
     has_zone = cv2.blur(image, (9, 9))[32:-32, 32:-32].min() < -1.25
+    down, across = np.gradient(cv2.GaussianBlur(image, (0, 0), 1.5))
+    has_layers = np.square(down).sum() > 1.25 * np.square(across).sum() and _layering(image) > 0.45
     is_textured = fine.std() > 0.2 and calm > 0.2 * busy
-    return bool(is_textured and (has_vessels or has_zone) and _layering(image) < 0.58)
+    return bool(is_textured and (has_vessels or has_zone) and not has_layers)
 
 
 def resembles_b_scan(pixels: np.ndarray) -> bool:

@@ -57,7 +57,7 @@ def sector_means(thickness: np.ndarray, spacing_mm: tuple[float, float]) -> dict
 
 
 def anatomical(sector: str, eye: str = "", first_slice: str = "") -> str:
-    """A sector's name in the eye, as far as that is known. B-scans are taken to be horizontal, and unmirrored.
+    """A sector's name in the eye, as far as it is known, for B-scans that are horizontal and unmirrored.
 
     Args:
         eye: "OD" or "OS".

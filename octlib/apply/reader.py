@@ -51,13 +51,13 @@ class Reader:
 
 
 def load_model(model: str | Path) -> Any:
-    """The ready model "faz" or "lesions", or the model in a folder. Only those of a notebook's run need torch."""
+    """The ready model "faz" or "lesions", or the model in a folder."""
     if str(model) in METHODS:
         return ready_model(str(model))
     if not (Path(model) / "model.json").is_file():
         raise OctlibError(
-            f"{model} is not a model. Give 'faz', 'lesions', a folder from `octlib train`, or one from a run's "
-            "models/ folder."
+            f"{model} is not a model. Give 'faz', 'lesions', a folder from `octlib train`, or one from "
+            "a run's models/ folder."
         )
     if opened := folder.load(Path(model)):
         return opened

@@ -11,7 +11,8 @@ from octlib.prepare.retina import find_boundaries
 from octlib.viz.outlines import HEIGHT
 from octlib.viz.palette import colour
 
-_LIFTING = ("ped", "drusen")
+_LIFTING = ("ped", "drusen", "shrm")
+"""Classes under which the RPE is lifted, or cannot be told from the lesion."""
 
 
 def layers(scan: Scan, classes: tuple[str, ...], found: np.ndarray | None = None) -> np.ndarray:

@@ -61,7 +61,7 @@ def check(data: str | Path, loose_scans: bool = False) -> Findings:
 
 
 def refuse_errors(data: str) -> None:
-    """Print the doubts. Of a public set only the listing is checked: its files are known, and may be large."""
+    """Print the doubts. Of a public set only the listing is checked: its files are known, and large."""
     if data in SOURCES:
         load(data)
     elif data != PHANTOM:

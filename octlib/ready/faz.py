@@ -65,7 +65,7 @@ class FazModel(OnnxModel):
 
 
 def field_for(scan: Scan, share: float = 0) -> np.ndarray:
-    """Its height and width in mm. If unknown, those at which a FAZ covering that `share` is nearly typical."""
+    """Its height and width in mm. If unknown, those that make a FAZ of that `share` nearly typical."""
     shape = np.array(scan.pixels.shape)
     if scan.spacing_mm and scan.calibrated:
         return shape * np.array(scan.spacing_mm)

@@ -99,7 +99,7 @@ def _varied(scan: Scan, restyled: bool, random: np.random.Generator) -> tuple[np
 def _diseased(
     image: np.ndarray, mask: np.ndarray, pixel_mm: float, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Capillaries drop out: at the rim, which gives the zone lobes, and in patches that stay apart from it."""
+    """Capillaries drop out: at the rim, which gives the zone lobes, and in patches apart from it."""
     inside = mask > 0.5
     distance = pixel_mm * cv2.distanceTransform((~inside).view(np.uint8), cv2.DIST_L2, 3)
 
@@ -113,7 +113,7 @@ def _diseased(
     joined = cv2.morphologyEx(
         ((distance < reach) & capillary).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
     )
-    _, regions = cv2.connectedComponents(joined | inside, connectivity=4)
+    _, regions = cv2.connectedComponents(np.maximum(joined, inside), connectivity=4)
     zone = regions == regions[inside][0]
     beyond = pixel_mm * cv2.distanceTransform((~zone).view(np.uint8), cv2.DIST_L2, 3)
     apart = (patches(0.2) > random.uniform(0.5, 2)) & (beyond > 0.06) & capillary

@@ -65,8 +65,8 @@ def _sampled(planes: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nd
 
 def _middle(planes: np.ndarray) -> np.ndarray:
     """Twice as high and four times as wide as a training window."""
-    shape = np.multiply(SHAPE, (2, 4))
-    rows, columns = np.indices(shape) + ((planes.shape[:2] - shape) // 2)[:, None, None]
+    shape = 2 * SHAPE[0], 4 * SHAPE[1]
+    rows, columns = np.indices(shape) + (np.subtract(planes.shape[:2], shape) // 2)[:, None, None]
     return _sampled(planes, rows, columns)
 
 

@@ -69,7 +69,7 @@ def unal_half(development: bool) -> Dataset:
 def train(
     out: Annotated[Path, typer.Option(help="The .onnx file to write.")], model: Name = "faz", epochs: int = 0
 ) -> None:
-    """Train, and write the last epoch's weights as ONNX. By default, for as many epochs as the shipped model."""
+    """Train, and write the last epoch's weights as ONNX. By default it lasts as the shipped model's did."""
     if model == "faz":
         job = faz_job(socta_split(), epochs or 150, rate=4e-3, restyled=True)
     else:

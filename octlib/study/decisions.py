@@ -39,7 +39,7 @@ def _rows(predictions: Destination) -> dict[str, dict[str, str]]:
 
 
 def _outline(predictions: Destination, case: str) -> str:
-    """Stands for the mask that was last measured. The letters keep a spreadsheet from taking it for a number."""
+    """Stands for the mask last measured. The letters keep a spreadsheet from taking it for a number."""
     return f"mask-{predictions.journal.records[case].mask}"
 
 

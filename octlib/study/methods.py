@@ -15,10 +15,10 @@ _LIBRARIES = {
     "statsmodels": "statsmodels",
 }
 _REFERENCES = {
-    "Dice 1945": "Dice LR. Ecology 1945;26:297-302. doi:10.2307/1932409",
-    "Bland and Altman 1986": "Bland JM, Altman DG. Lancet 1986;327:307-310. doi:10.1016/S0140-6736(86)90837-8",
-    "Shrout and Fleiss 1979": "Shrout PE, Fleiss JL. Psychol Bull 1979;86:420-428. doi:10.1037/0033-2909.86.2.420",
-    "Efron and Stein 1981": "Efron B, Stein C. Ann Stat 1981;9:586-596. doi:10.1214/aos/1176345462",
+    "Dice 1945": "Dice LR. Ecology 1945;26:297-302.",
+    "Bland and Altman 1986": "Bland JM, Altman DG. Lancet 1986;327:307-310.",
+    "Shrout and Fleiss 1979": "Shrout PE, Fleiss JL. Psychol Bull 1979;86:420-428.",
+    "Efron and Stein 1981": "Efron B, Stein C. Ann Stat 1981;9:586-596.",
     "Holm 1979": "Holm S. Scand J Stat 1979;6:65-70.",
 }
 
@@ -29,20 +29,22 @@ def methods(study: Study, counts: pd.DataFrame, overlaps: pd.DataFrame, differen
     if len(overlaps):
         sentences.append(
             f"Outlines were compared with the tracings of {_counted(len(study.graders), 'grader')} on "
-            f"{_counted(overlaps.case.nunique(), 'analysed scan')} by the Dice coefficient (Dice 1945), by bias and "
-            "95% limits of agreement (Bland and Altman 1986), and by ICC(2,1) (Shrout and Fleiss 1979)."
+            f"{_counted(overlaps.case.nunique(), 'analysed scan')} by the Dice coefficient (Dice 1945), by "
+            "bias and 95% limits of agreement (Bland and Altman 1986), and by ICC(2,1) (Shrout and Fleiss "
+            "1979)."
         )
     if len(differences):
         sentences.append(
-            f"Each diagnosis was compared with {differences.reference.iloc[0]} by the difference in means, with a "
-            "two-sided t test and Holm's correction over each rater's tests (Holm 1979), and by the area under "
-            "the ROC curve, in a direction fixed beforehand."
+            f"Each diagnosis was compared with {differences.reference.iloc[0]} by the difference in means, "
+            "with a two-sided t test and Holm's correction over each rater's tests (Holm 1979), and by the "
+            "area under the ROC curve, in a direction fixed beforehand."
         )
     if len(overlaps) or len(differences):
         total = counts.iloc[-1]
         unit = "patient" if total.analysed_groups < total.analysed else "scan"
         sentences.append(
-            f"Standard errors and 95% intervals are from the jackknife (Efron and Stein 1981), leaving out one {unit} at a time."
+            "Standard errors and 95% intervals are from the jackknife (Efron and Stein 1981), leaving out "
+            f"one {unit} at a time."
         )
         if unit == "scan":
             sentences.append("No two scans were known to be of one patient.")
@@ -96,5 +98,5 @@ def _review(counts: pd.DataFrame) -> list[str]:
             sentences.append(f"Scans that {reason} were left out: {number}{f' ({each})' if each else ''}.")
     return [
         *sentences,
-        f"That left {_counted(total.analysed, 'scan')} in {_counted(total.analysed_groups, 'group')} for analysis.",
+        f"That left {_counted(total.analysed, 'scan')} in {_counted(total.analysed_groups, 'group')}.",
     ]

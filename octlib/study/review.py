@@ -18,7 +18,7 @@ from octlib.viz.scans import gallery
 
 
 def least_sure_first(study: Study) -> pd.DataFrame:
-    """The `uncertainty` and `flag` of each case that has an outline. Of several classes, the least sure counts."""
+    """The `uncertainty` and `flag` of each case that has an outline. Its least sure class counts."""
     rows = pd.DataFrame(
         {"case": record.name, "uncertainty": row.get("uncertainty", np.nan), "flag": row["flag"]}
         for record in study.records
@@ -72,8 +72,9 @@ class Review:
         done = sum(bool(decided.get(name)) for name in self.cases.index)
         self.image.value = live.png(_overlay(self.study, case))
         self.caption.value = (
-            f"<b>{html.escape(case)}</b>: {decided.get(case) or 'undecided'}. Uncertainty {row.uncertainty:.2f}. "
-            f"{html.escape(row.flag)}<br>Case {self.place + 1} of {len(self.cases)}; {done} decided."
+            f"<b>{html.escape(case)}</b>: {decided.get(case) or 'undecided'}. "
+            f"Uncertainty {row.uncertainty:.2f}. {html.escape(row.flag)}<br>"
+            f"Case {self.place + 1} of {len(self.cases)}; {done} decided."
         )
 
     def decide(self, decision: str) -> None:

@@ -131,14 +131,10 @@ def _matched(records: list[Record], data: Dataset) -> dict[str, Case]:
     by_name = {case.name: case for case in data}
     found = {}
     for record in records:
-        alike = by_pixels.get(record.pixels, {})
-        case = (
-            alike.get(record.name) or next(iter(alike.values()), None)
-            if record.pixels
-            else by_name.get(record.name)
-        )
-        if case:
-            found[record.name] = case
+        if alike := by_pixels.get(record.pixels):
+            found[record.name] = alike.get(record.name) or next(iter(alike.values()))
+        elif not record.pixels and record.name in by_name:
+            found[record.name] = by_name[record.name]
     return found
 
 

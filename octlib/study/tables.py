@@ -154,9 +154,8 @@ def pairs(values: pd.DataFrame) -> pd.DataFrame:
 def in_brief(counts: pd.DataFrame, values: pd.DataFrame) -> str:
     """What someone who reads no table must still be told."""
     total = counts.iloc[-1]
-    text = f"Scans analysed: {total.analysed} of {total.scans}. Rejected: {total.rejected}. Flagged: {total.flagged}."
+    text = f"Scans analysed: {total.analysed} of {total.scans}. "
+    text += f"Rejected: {total.rejected}. Flagged: {total.flagged}."
     if in_pixels := values.case[values.measure.str.endswith("_px")].nunique():
-        text += (
-            f" Scans with no spacing, whose sizes are in pixels: {in_pixels}. Give field_mm or spacing_mm."
-        )
+        text += f" Measured in pixels: {in_pixels}. Give field_mm or spacing_mm for mm."
     return text

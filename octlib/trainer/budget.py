@@ -1,4 +1,4 @@
-"""From minutes to steps. The answer is kept in the cache, so that the same command resumes the same training."""
+"""From minutes to steps. The answer is cached, so that the same command resumes the same training."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -60,7 +60,7 @@ def outlining_task(data: Dataset, start: str | Path | None, opened: Any) -> Task
     renamed = [
         f"{name} from its {opened.classes[n - 1]}"
         for name, n in matches.items()
-        if n and name != opened.classes[n - 1]
+        if n and len(opened.classes) > 1 and name != opened.classes[n - 1]
     ]
     return Task(
         about=f"Outlining {', '.join(data.classes)}, starting from {start}"
@@ -86,7 +86,7 @@ def _has_one_region(data: Dataset) -> bool:
 
 
 def _matches(model: Any, data: Dataset) -> dict[str, int]:
-    """For each class, the number of the model's class that has its name or else overlaps it most; 0 for none."""
+    """For each class, the number of the model's that has its name or else overlaps it most; 0 for none."""
     if len(model.classes) == len(data.classes) == 1:
         return {data.classes[0]: 1}
     names = [name.lower() for name in model.classes]
@@ -164,7 +164,8 @@ def _notebook_job(split: Split, start: str, model: Any) -> Job:
     ):
         raise UnsuitableDataError(
             f"{start} outlines {', '.join(model.classes)}, and '{split.train.name}' has "
-            f"{', '.join(split.train.classes)}. Name the classes alike and in that order, or leave out --from."
+            f"{', '.join(split.train.classes)}. Name the classes alike and in that order, or leave out "
+            "--from."
         )
     if isinstance(prepare, Resize):  # a batch needs images of one size
         prepare = Resize(prepare.size)

@@ -94,7 +94,7 @@ class _Queue:
         self.absent: set[str] = set()
 
     def lost(self, jobs: Sequence[Any]) -> list[Any]:
-        """Those that were absent twice in a row, since a result can be slow to cross a network file system."""
+        """Those that were absent twice in a row, as a result can be slow to cross a network file system."""
         if time.monotonic() - self.looked < _QUEUE_SECONDS:
             return []
         self.looked = time.monotonic()

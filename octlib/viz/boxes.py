@@ -19,7 +19,7 @@ _MEAN = {"marker": "D", "markersize": 4, "markerfacecolor": "white", "markeredge
 def draw_boxes(
     axes: Axes, rows: pd.DataFrame, paints: Colours, hue: str, dodge: bool = False, **place: Any
 ) -> None:
-    """Points coloured by `hue` under black boxes. With `dodge`, each hue has a box, and an entry in the legend."""
+    """Points coloured by `hue` under black boxes. With `dodge`, each hue has a box and a legend entry."""
     import seaborn as sns
 
     shared = {"data": rows, "ax": axes, **place}

@@ -29,7 +29,7 @@ _QUICK_GIGABYTES = 2.5
 
 
 def sources_of(notebooks: Sequence[str]) -> dict[str, Path]:
-    """The file of each notebook, by name; by default of each paper's. A path to an edited copy stands for its name."""
+    """Each notebook's file, by name; by default each paper's. An edited copy's path stands for its name."""
     sources = {}
     for word in notebooks or papers():
         path = Path(word) if word.endswith(".ipynb") else NOTEBOOK_FOLDER / f"{word}.ipynb"

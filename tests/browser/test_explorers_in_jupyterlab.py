@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 
 from octlib.declaration import papers
 from octlib.workflow.runner import NOTEBOOK_FOLDER
+from octlib.workflow.tables import read_table
 
 USERS_ENVIRONMENT = dict(os.environ)
 
@@ -48,11 +49,11 @@ def lab(tmp_path_factory):
     server.wait()
 
 
-def two_cells(name, folder):
+def two_cells(name, folder, widget="Explorer("):
     """A notebook that runs everything ahead of the explorer unseen, and then the explorer's cell."""
     notebook = nbformat.read(NOTEBOOK_FOLDER / f"{name}.ipynb", 4)
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    last = next(index for index, source in enumerate(code) if "Explorer(" in source)
+    last = next(index for index, source in enumerate(code) if widget in source)
     (folder / f"{name}.py").write_text("\n".join(code[:last]), encoding="utf-8")
     cells = [new_code_cell(f"%%capture\n%run -i {name}.py"), new_code_cell(code[last])]
     nbformat.write(new_notebook(cells=cells, metadata=notebook.metadata), folder / f"{name}.ipynb")
@@ -114,3 +115,39 @@ def test_every_control_changes_the_picture(page, lab, name):
     expect(page.locator(".octlib-still img")).to_be_visible(timeout=60_000)
     page.get_by_text("model not found").wait_for(state="attached", timeout=60_000)
     expect(page.get_by_text("model not found")).to_be_hidden()
+
+
+def test_review_decisions_are_saved_at_once_and_survive_a_restart(page, lab):
+    two_cells("study", lab[0], "Review(")
+    saved = lab[0] / "runs/study/phantom/predictions-faz/review.csv"
+    caption = page.locator(".widget-html-content")
+    page.goto(lab[1].format("study"))
+
+    def run_all():
+        page.get_by_text("(ipykernel) | Idle").wait_for(timeout=90_000)
+        page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+
+    def click(name, then):
+        page.locator(".jupyter-button").get_by_text(name, exact=True).click()
+        expect(caption).to_contain_text(then, timeout=30_000)
+
+    run_all()
+    expect(caption).to_contain_text("Case 1 of 48; 0 decided", timeout=120_000)
+    first = caption.locator("b").inner_text()
+    picture = page.locator("img.widget-image").get_attribute("src")
+    click("Reject", "Case 2 of 48; 1 decided")
+    assert read_table(saved)[["case", "decision"]].to_numpy().tolist() == [[first, "rejected"]]
+    expect(page.locator("img.widget-image")).not_to_have_attribute("src", picture)
+    click("Accept", "Case 3 of 48; 2 decided")
+    click("Accept", "Case 4 of 48; 3 decided")
+    click("Previous", "accepted")
+    click("Undecided", "Case 3 of 48; 2 decided")
+    click("Previous", "Case 2 of 48")
+
+    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    page.evaluate("window.jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+    run_all()
+    expect(caption).to_contain_text("Case 3 of 48; 2 decided", timeout=120_000)
+    click("Previous", "accepted")
+    click("Previous", f"{first}: rejected")
+    page.evaluate("window.jupyterapp.commands.execute('notebook:shutdown-kernel')")
