@@ -60,7 +60,7 @@ def run(
     publish: Annotated[bool, typer.Option("--publish", help="Copy tables and figures to figures/.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the trainings and their cost.")] = False,
 ) -> None:
-    """Execute notebooks (by default, all). `-p NAME VALUE` overrides one of the profile's parameters."""
+    """Execute `study`, or papers' notebooks (by default, all). `-p NAME VALUE` sets a parameter."""
     from octlib.workflow import runner
 
     notebooks, overrides = _split_words(words or [])

@@ -51,7 +51,7 @@ def cube():
 
 
 def test_uncertainty_is_its_formula_and_an_absent_class_is_certain():
-    p = np.random.default_rng(0).random((2, 3, 8, 9)) * [[[[1]]], [[[1e-7]]]]
+    p = np.random.default_rng(0).uniform(0.11, 1, (2, 3, 8, 9)) * [[[[1]]], [[[0.01]]]]
     found = Outline(np.zeros((3, 8, 9)), moments(p))
     assert found.uncertainty() == pytest.approx([(p[0] * (1 - p[0])).sum() / p[0].sum(), 0], abs=1e-3)
     assert found.slice(1).uncertainty()[0] == pytest.approx((p[0, 1] * (1 - p[0, 1])).sum() / p[0, 1].sum())

@@ -31,6 +31,7 @@ jobs:
       - run: make test-notebooks
       - run: make lint
       - run: make run
+      - run: .venv/bin/octlib run study
       - run: .venv/bin/octlib redraw --check
       - run: .venv/bin/playwright install --with-deps chromium
       - run: make browser

@@ -29,3 +29,8 @@ def auc(cases: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
         [_weighted_auc(truth[own], score[own], weights[:, own]) for own in seeds == np.unique(seeds)[:, None]]
     )
     return pd.DataFrame(areas).mean(axis=1).to_numpy()  # a seed that a sample leaves out has none
+
+
+def as_detections(pairs: pd.DataFrame) -> pd.DataFrame:
+    """A model's amount, `first`, as the `score` for the `truth` that the reference's, `second`, is not 0."""
+    return pairs.assign(truth=pairs["second"] > 0, score=pairs["first"])

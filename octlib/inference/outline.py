@@ -7,8 +7,9 @@ import numpy as np
 
 NEVER = -30.0
 """The log odds of a class where the network does not look."""
-LEAST_SHARE = 5e-4
-"""In `uncertainty`, a class counts as covering at least this share of its scan."""
+LEAST_PROBABILITY = 0.1
+LEAST_SHARE = 2e-3
+"""In `uncertainty`, a lower probability counts as 0, and a class as covering at least that share."""
 
 
 def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
@@ -23,7 +24,8 @@ def most_likely(planes: Sequence[np.ndarray]) -> np.ndarray:
 
 def moments(probabilities: np.ndarray) -> np.ndarray:
     """The means of p(1 - p) and of p, from (class, [slices,] rows, columns) to ([slices,] class, 2)."""
-    means = [(probabilities * (1 - probabilities)).mean(axis=(-2, -1)), probabilities.mean(axis=(-2, -1))]
+    p = np.where(probabilities > LEAST_PROBABILITY, probabilities, 0)
+    means = [(p * (1 - p)).mean(axis=(-2, -1)), p.mean(axis=(-2, -1))]
     return np.moveaxis(np.stack(means, axis=-1), 0, -2)
 
 
@@ -56,7 +58,7 @@ class Outline:
     def uncertainty(self) -> np.ndarray:
         """For each class, the sum of p(1 - p) over the sum of p: 0 if every pixel is certain, and at most 1.
 
-        Without `LEAST_SHARE`, a class that is surely absent would get 1, as all its p are tiny.
+        Without its two limits, a class that is surely absent would get 1, as all its p are tiny.
         """
         spread, amount = self.moments.reshape(-1, *self.moments.shape[-2:]).mean(axis=0).T
         return spread / np.maximum(amount, LEAST_SHARE)

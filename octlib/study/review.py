@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 
+import cv2
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
@@ -49,8 +50,9 @@ def contact_sheet(study: Study, count: int = 18) -> Figure | None:
     ]
     if not tiles:
         return None
-    is_wide = tiles[0][1].shape[1] > 1.6 * tiles[0][1].shape[0]
-    return gallery(tiles, 3 if is_wide else 6, legend_of(study.classes))
+    height, width = np.median([tile.shape[:2] for _, tile in tiles], axis=0).astype(int)
+    alike = [(title, cv2.resize(tile, (max(width, height), height))) for title, tile in tiles]
+    return gallery(alike, 3 if width > 1.4 * height else 6, legend_of(study.classes))
 
 
 class Review:

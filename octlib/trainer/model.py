@@ -29,7 +29,7 @@ class OwnModel:
         return getattr(object.__getattribute__(self, "opened"), name)
 
     def save(self, folder: str | Path) -> None:
-        """Write a model folder, with `scores.csv` and `splits.csv`. An earlier model there is kept."""
+        """Write a model folder, with its scores, split and history. An earlier model there is kept."""
         folder = Path(folder)
         check_destination(folder)
         _set_aside(folder, self.folder)

@@ -64,6 +64,7 @@ def train(data: str | Path | Dataset, start: str | Path | None = None, minutes: 
             [task.score(load_model(draft)).assign(model="trained model"), *scores], ignore_index=True
         )
         write_table(table, draft / "scores.csv")
+        write_table(trained.history, draft / "history.csv")
         write_table(task.split.table(), draft / "splits.csv")
     _print_scores(task, table)
     return OwnModel(load_model(folder), folder, table)

@@ -17,7 +17,8 @@ def _draw(out: Path, run: StoredRun) -> Path:
     folder = out / run.place
     if folder.resolve() != run.folder.resolve():
         publish(run.folder, folder)
-    mark = Stamp(run.data, run.profile, run.synthetic(), bool(run.record.get("overrides")))
+    profile = run.profile if paper(run.notebook).claims else ""
+    mark = Stamp(run.data, profile, run.synthetic(), bool(run.record.get("overrides")))
     files = run.files()
     keeper = Keeper(folder, unlisted=files)
     for plot in paper(run.notebook).plots:
@@ -38,7 +39,7 @@ def _is_a_run(folder: Path) -> bool:
 
 def redraw(source: str | Path, out: str | Path | None = None) -> None:
     """Draw every stored run's plots again from its tables, in place or in a copy under `out`."""
-    runs = stored_runs(source)
+    runs = stored_runs(source, studies=True)
     root = Path(out or runs[0].folder.resolve().parents[2])
     for run in runs:
         if (root / run.place).resolve() != run.folder.resolve() and _is_a_run(root / run.place):
@@ -55,7 +56,7 @@ def outdated(source: str | Path) -> list[Path]:
         redraw(source, scratch)
         return [
             run.folder / plot.name
-            for run in stored_runs(source)
+            for run in stored_runs(source, studies=True)
             for plot in sorted(Path(scratch, run.place).glob("*.png"))
             if not same_picture(plot, run.folder / plot.name)
         ]

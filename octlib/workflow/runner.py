@@ -90,8 +90,8 @@ def run(
     parameters = checked_parameters(list(sources), profile, overrides)
     if out.resolve().is_relative_to(FIGURES.resolve()):
         raise OctlibError(f"{FIGURES} holds published results only. Choose another --out, and add --publish.")
-    if publish and overrides.get("predictions"):
-        raise OctlibError("A study of your own predictions cannot be published. Leave out --publish.")
+    if publish and STUDY in sources and (data != PHANTOM or overrides):
+        raise OctlibError("A study names your files, so only its default run is published. Drop --publish.")
     if any(paper(name).accepts for name in sources):
         refuse_errors(data)
     names = suited_to(data, list(sources), named=bool(notebooks))

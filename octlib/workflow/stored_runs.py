@@ -1,6 +1,7 @@
 """Finished runs on disk, in `figures/` or under a run's `--out`."""
 
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from octlib.analysis.overlap import dice
 from octlib.data.load import PHANTOM
 from octlib.data.named import SOURCES
-from octlib.declaration import papers
+from octlib.declaration import STUDY, papers
 from octlib.errors import MissingTableError, OctlibError
 from octlib.files import read_json
 from octlib.workflow.tables import read_table
@@ -89,26 +90,28 @@ class StoredRun:
         return shlex.join(words)
 
 
-def _every_run(root: str | Path) -> list[StoredRun]:
+def _every_run(root: str | Path, notebooks: Collection[str]) -> list[StoredRun]:
     folders = [path.parent for depth in range(4) for path in Path(root).glob("*/" * depth + PROVENANCE)]
     runs = [
         StoredRun(folder, *folder.resolve().parts[-3:])
         for folder in folders
         if len(folder.resolve().parts) > 3
     ]
-    return [run for run in runs if run.notebook in papers()]
+    return [run for run in runs if run.notebook in notebooks]
 
 
 def unfinished(root: str | Path) -> list[str]:
     """The places of the runs that were begun and never finished."""
-    return sorted(run.place for run in _every_run(root) if not run.record.get("complete"))
+    return sorted(run.place for run in _every_run(root, papers()) if not run.record.get("complete"))
 
 
-def stored_runs(root: str | Path) -> list[StoredRun]:
-    """The finished runs at or below a folder, by paper, with real data ahead of phantoms."""
-    runs = [run for run in _every_run(root) if run.record.get("complete")]
+def stored_runs(root: str | Path, studies: bool = False) -> list[StoredRun]:
+    """The papers' finished runs at or below a folder, by paper, with real data ahead of phantoms."""
+    notebooks = [*papers(), STUDY] if studies else list(papers())
+    runs = [run for run in _every_run(root, notebooks) if run.record.get("complete")]
     if not runs:
+        hint = f" A study's report is its {NOTEBOOK}." if _every_run(root, [STUDY]) else ""
         raise OctlibError(
-            f"{root} holds no finished results. Make some with `octlib run`, and pass its --out."
+            f"{root} holds no finished results. Make some with `octlib run`, and pass its --out.{hint}"
         )
-    return sorted(runs, key=lambda run: (list(papers()).index(run.notebook), run.data == PHANTOM, run.place))
+    return sorted(runs, key=lambda run: (notebooks.index(run.notebook), run.data == PHANTOM, run.place))

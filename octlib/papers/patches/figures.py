@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from octlib.analysis.claims import Rows
 from octlib.analysis.intervals import interval_table
+from octlib.analysis.roc import as_detections
 from octlib.analysis.text import with_interval
 from octlib.declaration import Plot
 from octlib.papers.patches.names import COLOURS, FULL, PATCH
@@ -52,7 +53,7 @@ def amount_agreement(amounts: pd.DataFrame, statistics: pd.DataFrame) -> Figure:
 
 def detection(amounts: pd.DataFrame, aucs: pd.DataFrame) -> Figure:
     """How well a model's amount (`first`) tells if the reference (`second`) has any."""
-    cases = amounts.assign(truth=amounts["second"] > 0, score=amounts["first"])
+    cases = as_detections(amounts)
     legends = with_interval(aucs.set_index(["label", "model"]), digits=2)
     figure, parts = panel_for_each(cases, "label", 3.5, 3.1, sharex=True, sharey=True)
     for axes, part in parts:

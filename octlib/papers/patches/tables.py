@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from octlib.analysis.intervals import COLUMNS, contrast_table, interval_table
-from octlib.analysis.roc import auc
+from octlib.analysis.roc import as_detections, auc
 from octlib.data.types import Dataset, Scan
 from octlib.papers.patches.names import PUBLISHED, ROW
 from octlib.training.cache import TrainedModel
@@ -78,7 +78,7 @@ def patch_minus_full(cases: pd.DataFrame) -> pd.DataFrame:
 
 def detection(amounts: pd.DataFrame) -> pd.DataFrame:
     """How well the predicted amount tells whether a case has the lesion, as an AUC."""
-    rows = amounts.assign(truth=amounts["second"] > 0, score=amounts["first"])
+    rows = as_detections(amounts)
     mixed = rows.groupby(["label", "model"]).truth.transform("nunique") == 2
     return interval_table(rows[mixed], ["label", "model"], auc)
 

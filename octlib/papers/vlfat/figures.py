@@ -181,7 +181,10 @@ def compute(models: pd.DataFrame) -> Figure:
     return figure
 
 
-_CURVES = of_table1(FSA, "ResNet18/MP", "ViT/MP", FAT, VLFAT)
+# Results from 0.2.0 have their further seeds in an experiment of that name.
+_CURVES = of_table1(
+    FSA, "ResNet18/MP", "ViT/MP", FAT, VLFAT, experiment=("main", "seeds")
+)
 
 PLOTS = (
     Plot("sample-data", "Figure 2: the classes", also=["classes", "splits"]),
