@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from octlib.data.types import Scan
@@ -12,6 +13,7 @@ PIXEL_MM = (0.0039, 0.0115)
 """The height and width of a pixel, as the network sees it."""
 _ABOVE_MM = 0.08
 _BELOW_MM = 0.22
+_MARGIN_MM = 0.03
 _RETINA_MM = 0.27
 """The thickness of the thinner parts of a retina, from the ILM to the RPE, with or without disease."""
 _UNKNOWN_COLUMNS = (512, 768)
@@ -21,10 +23,11 @@ _STRIDE = 16
 
 @dataclass(frozen=True)
 class Band(View):
-    """A view of some of a scan's `rows`. `boundaries` are the ILM and the RPE."""
+    """A view of some of a scan's `rows`. `boundaries` are the ILM and the RPE, in rows `row_mm` high."""
 
     rows: slice
     boundaries: np.ndarray
+    row_mm: float
 
     def to_network(self, plane: np.ndarray) -> np.ndarray:
         return super().to_network(plane[self.rows])
@@ -33,6 +36,18 @@ class Band(View):
         whole = np.full(self.shape, outside, np.float32)
         whole[self.rows] = resize(plane, whole[self.rows].shape)
         return whole
+
+    def confined(self, mask: np.ndarray) -> np.ndarray:
+        """Less all that is above the ILM, and the regions that do not reach into the retina."""
+        ilm, rpe = self.boundaries
+        rows = np.arange(len(mask))[:, None]
+        mask = mask * (rows >= ilm)
+        retina = (rows > ilm + _MARGIN_MM / self.row_mm) & (rows < rpe + _MARGIN_MM / self.row_mm)
+        for number in np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1:
+            count, regions = cv2.connectedComponents((mask == number).view(np.uint8))
+            stray = np.bincount(regions[retina], minlength=count) == 0
+            mask[stray[regions] & (regions > 0)] = 0
+        return mask
 
 
 def band(scan: Scan) -> Band:
@@ -46,7 +61,7 @@ def band(scan: Scan) -> Band:
     image = _network_input(
         without_padding(scan.pixels)[top:bottom], (bottom - top) * row_mm / PIXEL_MM[0], columns
     )
-    return Band(image, scan.pixels.shape, slice(top, bottom), boundaries)
+    return Band(image, scan.pixels.shape, slice(top, bottom), boundaries, row_mm)
 
 
 def whole(scan: Scan) -> View:

@@ -59,9 +59,10 @@ class FazModel(OnnxModel):
         return Outline(mask, _WHOLLY_UNSURE)
 
     def _logits(self, pixels: np.ndarray, sides: np.ndarray, mirrors: list[tuple[int, ...]]) -> np.ndarray:
-        """At about that many pixels a side."""
+        """At about that many pixels a side, averaged over the image mirrored along each of those axes."""
         image = standardise(resize(pixels, tuple(_STRIDE * max(2, round(side / _STRIDE)) for side in sides)))
-        return self._mean_logits(image, mirrors)[0]
+        logits = self.network(np.stack([np.flip(image, axes) for axes in mirrors])[:, None])[:, 0]
+        return np.mean([np.flip(plane, axes) for plane, axes in zip(logits, mirrors, strict=True)], axis=0)
 
 
 def field_for(scan: Scan, share: float = 0) -> np.ndarray:

@@ -1,6 +1,6 @@
 """How the two kinds of outlining model are trained, for the ready models and for a user's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from octlib.models.unet import UNet
 from octlib.prepare.band import band, whole
 from octlib.prepare.view import Resize
 from octlib.ready.faz import WINDOW
+from octlib.ready.faz_looks import Looks
 from octlib.ready.faz_windows import FazWindows
 from octlib.ready.lesion_windows import SHAPE, LesionWindows
 from octlib.training import Job, Recipe, TrainingData, losses
@@ -33,17 +34,16 @@ def faz_loss(logits: Tensor, batch: Batch) -> Tensor:
 
 @dataclass(frozen=True)
 class FazData(TrainingData):
-    """Windows that are cut as they are drawn. If `restyled`, they imitate disease and other devices."""
+    """Windows that are cut as they are drawn."""
 
-    restyled: bool = False
+    looks: Looks = field(default_factory=Looks)
 
     @cached_property
     def examples(self) -> tuple[FazWindows, FazWindows]:
-        train = FazWindows.of(self.split.train, varied=True, restyled=self.restyled)
-        return train, FazWindows.of(self.split.validation, varied=False, restyled=False)
+        return FazWindows.of(self.split.train, self.looks), FazWindows.of(self.split.validation, None)
 
 
-def faz_job(split: Split, epochs: int, rate: float, restyled: bool) -> Job:
+def faz_job(split: Split, epochs: int, rate: float, looks: Looks) -> Job:
     recipe = Recipe(
         epochs=epochs,
         steps=80,
@@ -55,7 +55,7 @@ def faz_job(split: Split, epochs: int, rate: float, restyled: bool) -> Job:
         weight_decay=0.05,
         monitor=None,
     )
-    return Job(model="faz", build=faz_network, data=FazData(split, Resize(WINDOW), restyled), recipe=recipe)
+    return Job(model="faz", build=faz_network, data=FazData(split, Resize(WINDOW), looks), recipe=recipe)
 
 
 def lesion_loss(logits: Tensor, batch: Batch) -> Tensor:

@@ -10,11 +10,13 @@ from octlib.inference.outline import NEVER, Outline, moments, most_likely
 from octlib.prepare.band import Band, band, whole
 from octlib.ready.model import OnnxModel
 
-_MIRRORS = [(), (-1,)]
+
+_LEAST_LOG_ODDS = 0.5
+"""Of a class against the background. It was chosen on the ready model's development sets."""
 
 
 class LesionModel(OnnxModel):
-    """Takes images, or volumes slice by slice."""
+    """Takes images, or volumes slice by slice. If `training["confined"]`, it marks only the retina."""
 
     method = "lesions"
 
@@ -27,11 +29,14 @@ class LesionModel(OnnxModel):
 
     def _outline_image(self, scan: Scan) -> Outline:
         view = band(scan) if self.training["scans"] == "B-scan" else whole(scan)
-        logits = self._mean_logits(view.image, _MIRRORS)
+        (logits,) = self.network(view.image[None, None])
         odds = np.exp(logits - logits.max(axis=0))
-        planes = [view.to_scan(plane, outside=NEVER) for plane in logits[1:] - logits[0]]
-        mask = most_likely([np.zeros_like(planes[0]), *planes])
         found = moments(odds[1:] / odds.sum(axis=0))
-        if isinstance(view, Band):
-            return Outline(mask, found * len(mask[view.rows]) / len(mask), view.boundaries)
-        return Outline(mask, found)
+        planes = [view.to_scan(plane, outside=NEVER) for plane in logits[1:] - logits[0]]
+        mask = most_likely([np.full_like(planes[0], _LEAST_LOG_ODDS), *planes])
+        if not isinstance(view, Band):
+            return Outline(mask, found)
+        share = len(mask[view.rows]) / len(mask)
+        return Outline(
+            view.confined(mask) if self.training.get("confined") else mask, found * share, view.boundaries
+        )

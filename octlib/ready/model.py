@@ -37,8 +37,3 @@ class OnnxModel(ABC):
 
     def masks(self, scans: Iterable[Scan]) -> Iterator[np.ndarray]:
         return (self.outline(scan).mask for scan in scans)
-
-    def _mean_logits(self, image: np.ndarray, mirrors: Sequence[tuple[int, ...]]) -> np.ndarray:
-        """(output, rows, columns), averaged over the image mirrored along each of those sets of axes."""
-        logits = self.network(np.stack([np.flip(image, axes) for axes in mirrors])[:, None])
-        return np.mean([np.flip(planes, axes) for planes, axes in zip(logits, mirrors, strict=True)], axis=0)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import typer
 
-from octlib.analysis.intervals import mean_interval
+from octlib.analysis.intervals import contrast_interval, mean_interval
 from octlib.analysis.morphometry import RegionMeasures
 from octlib.data.load import load_named
 from octlib.data.phantoms.eye import draw_eye
@@ -29,6 +29,7 @@ from octlib.workflow.tables import write_table
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 Name = Annotated[Literal["faz", "lesions"], typer.Option(help="Which ready model.")]
 PHANTOMS = 42
+ALARM_PIXELS = 100
 
 
 def socta_split() -> Split:
@@ -102,7 +103,10 @@ def _lesion_rows(model: OnnxModel, test: bool) -> Iterator[pd.DataFrame]:
     fluid = {case.name: np.isin(mask, (1, 2)).sum() for case, mask in zip(unal, masks, strict=True)}
     controls = [case.name for case in unal if not case.read().labels().any()]
     rows = rows[rows.label == "cyst"]
-    yield rows.assign(alarm=(rows.case.map(fluid) > 100).astype(float).where(rows.case.isin(controls)))
+    others = {case.name: (mask > 2).sum() for case, mask in zip(unal, masks, strict=True)}
+    for column, pixels in {"fluid_alarm": fluid, "other_alarm": others}.items():
+        rows[column] = (rows.case.map(pixels) > ALARM_PIXELS).astype(float).where(rows.case.isin(controls))
+    yield rows
 
 
 @app.command()
@@ -116,25 +120,25 @@ def score(
     if table:
         write_table(cases, table)
     cases["dice"] = cases.dice.where(cases.tp + cases.fn > 0)
-    for column in cases.columns.intersection(["dice", "area_bias", "alarm"]):
+    for column in cases.columns.intersection(["dice", "area_bias", "fluid_alarm", "other_alarm"]):
         for names, rows in cases.dropna(subset=column).groupby(["data", "label"], sort=False):
-            print(column, *names, len(rows), mean_interval(rows, column))
+            print(*names, _mean(rows, column))
     if model == "faz":
         _print_by_diagnosis(cases[cases.data == "fazid"])
 
 
+def _mean(rows: pd.DataFrame, column: str) -> str:
+    found = mean_interval(rows, column)
+    found = found if column == "area_bias" else found.bounded()
+    return f"{column} {found.estimate:.4f} ({found.low:.4f} to {found.high:.4f}), {len(rows)} scans in {found.n} groups"
+
+
 def _print_by_diagnosis(cases: pd.DataFrame) -> None:
     for name, rows in cases.groupby("diagnosis"):
-        print(
-            name,
-            len(rows),
-            "dice",
-            mean_interval(rows, "dice"),
-            "area_bias",
-            mean_interval(rows, "area_bias"),
-        )
-    areas = cases.groupby("diagnosis")[["area", "manual_area"]].mean()
-    print("diabetic minus normal:", (areas.loc["diabetic"] - areas.loc["normal"]).to_dict())
+        print(name, _mean(rows, "dice"), _mean(rows, "area_bias"), sep="; ")
+    for column in ("area", "manual_area"):
+        diabetic, normal = (cases[cases.diagnosis == name] for name in ("diabetic", "normal"))
+        print("diabetic minus normal", column, contrast_interval(diabetic, normal, column))
     least_sure = cases.uncertainty.rank(pct=True) > 0.8
     poor = cases.dice < 0.8
     print(f"under Dice 0.8: {poor.sum()}, of which in the least sure fifth: {(poor & least_sure).sum()}")

@@ -1,6 +1,7 @@
 """The models that come with octlib."""
 
 from pathlib import Path
+from typing import Any
 
 from octlib.ready.faz import FazModel
 from octlib.ready.lesions import LesionModel
@@ -8,9 +9,9 @@ from octlib.ready.model import OnnxModel
 
 METHODS: dict[str, type[OnnxModel]] = {"faz": FazModel, "lesions": LesionModel}
 _CLASSES = {"faz": ("FAZ",), "lesions": ("IRF", "SRF", "PED", "SHRM")}
-TRAINING = {
+TRAINING: dict[str, dict[str, Any]] = {
     "faz": {"model": "faz", "data": "socta", "scans": "angiogram"},
-    "lesions": {"model": "lesions", "data": "kermany_lesions", "scans": "B-scan"},
+    "lesions": {"model": "lesions", "data": "kermany_lesions", "scans": "B-scan", "confined": True},
 }
 
 

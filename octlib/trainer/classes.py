@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from octlib.analysis.morphometry import largest_contour
 from octlib.analysis.overlap import mask_agreement
 from octlib.data.splits import sample
 from octlib.data.survey import coverage
 from octlib.data.types import Dataset
+from octlib.prepare.band import band
 
 _LOOKED_AT = 12
 
@@ -23,6 +25,21 @@ def has_one_region(data: Dataset) -> bool:
     )
 
 
+def lie_in_the_retina(data: Dataset) -> bool:
+    """Whether confining these B-scans' masks to the retina would leave nearly all of each class."""
+    shares = coverage(data)
+    for number, name in enumerate(data.classes, start=1):
+        scans = (case.read() for case in _having(data, shares[name]))
+        kept = [np.mean(band(scan).confined(scan.labels())[scan.labels() == number] > 0) for scan in scans]
+        if np.mean(kept) < 0.9:
+            return False
+    return True
+
+
+def _having(data: Dataset, shares: pd.Series) -> Dataset:
+    return sample(data.subset(case for case in data if shares[case.name] > 0), _LOOKED_AT)
+
+
 def matching(model: Any, data: Dataset) -> dict[str, int]:
     """For each class, the number of the model's that has its name or else overlaps it most; 0 for none."""
     if len(model.classes) == len(data.classes) == 1:
@@ -34,10 +51,7 @@ def matching(model: Any, data: Dataset) -> dict[str, int]:
         if name.lower() in names:
             matches[name] = 1 + names.index(name.lower())
             continue
-        scans = [
-            case.read()
-            for case in sample(data.subset(c for c in data if shares[name][c.name] > 0), _LOOKED_AT)
-        ]
+        scans = [case.read() for case in _having(data, shares[name])]
         truth = np.concatenate([scan.labels().ravel() == number for scan in scans])
         drawn = np.concatenate([mask.ravel() for mask in model.masks(scans)])
         overlaps = [mask_agreement(truth, drawn == theirs + 1) for theirs in range(len(names))]

@@ -19,6 +19,7 @@ from octlib.errors import UnsuitableDataError
 from octlib.inference.export import load_onnx_weights
 from octlib.models.resnet_unet import ResNetUNet
 from octlib.ready import folder
+from octlib.ready.faz_looks import Looks
 from octlib.ready.jobs import faz_job, lesion_job, write_weights
 from octlib.ready.model import OnnxModel
 from octlib.ready.shipped import ready_model
@@ -52,8 +53,9 @@ def outlining_task(data: Dataset, start: str | Path | None, opened: Any) -> Task
     else:
         job = notebook_models.job_for(slices, str(start), opened)
         write = partial(notebook_models.write, opened)
+    renamed = classes.in_words(matches, opened)
     return Task(
-        about=f"Outlining {', '.join(data.classes)}, starting from {start}{classes.in_words(matches, opened)}.",
+        about=f"Outlining {', '.join(data.classes)}, starting from {start}{renamed}.",
         split=split,
         job=job,
         most_passes=_MOST_PASSES,
@@ -88,7 +90,7 @@ def _onnx_job(split: Split, kind: Kind, start: OnnxModel, matches: Mapping[str, 
             f"That model outlines one region in en face images, which is not what '{split.train.name}' has. "
             "Leave out --from."
         )
-    job = faz_job(split, epochs=1, rate=_RATE, restyled=False)
+    job = faz_job(split, epochs=1, rate=_RATE, looks=Looks())
     return replace(job, initialise=partial(load_onnx_weights, start.weights))
 
 
@@ -106,5 +108,7 @@ def _start_from(start: OnnxModel, matches: list[int], network: nn.Module) -> Non
 
 def _write_onnx(start: OnnxModel, kind: Kind, trained: TrainedModel, draft: Path) -> None:
     write_weights(trained, draft / folder.GRAPH)
-    training = trained.about() | {"model": f"from {start.method}", "scans": kind}
-    folder.describe(draft, start.method, trained.job.data.split.train.classes, training)
+    data = trained.job.data.split.train
+    confined = kind == "B-scan" and classes.lie_in_the_retina(data)
+    training = trained.about() | {"model": f"from {start.method}", "scans": kind, "confined": confined}
+    folder.describe(draft, start.method, data.classes, training)
