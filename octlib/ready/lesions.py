@@ -10,7 +10,6 @@ from octlib.inference.outline import NEVER, Outline, moments, most_likely
 from octlib.prepare.band import Band, band, whole
 from octlib.ready.model import OnnxModel
 
-
 _LEAST_LOG_ODDS = 0.5
 """Of a class against the background. It was chosen on the ready model's development sets."""
 

@@ -18,9 +18,11 @@ from octlib.data.phantoms.scanner import SCANNERS, b_scan
 from octlib.data.splits import Split, cross_validation, holdout
 from octlib.data.survey import combinations
 from octlib.data.types import Case, Dataset, Scan
+from octlib.ready.faz_looks import Looks
 from octlib.ready.jobs import faz_job, lesion_job, write_weights
 from octlib.ready.model import OnnxModel
 from octlib.ready.shipped import ready_model
+from octlib.training.cache import TrainedModel
 from octlib.training.grid import train_grid
 from octlib.training.scoring import score_masks
 from octlib.workflow.progress import status
@@ -66,16 +68,26 @@ def unal_half(development: bool) -> Dataset:
     return unal.subset(case for case in unal if case.group in groups)
 
 
+def _train_faz(epochs: int) -> TrainedModel:
+    """Three quarters on hard windows, and then a quarter on a mix that is nearer to real scans."""
+    split = socta_split()
+    first = faz_job(split, max(1, epochs * 3 // 4), rate=4e-3, looks=Looks(diseased=0.35, noisy=0.55))
+    looks = Looks(diseased=0.22, noisy=0.25, sharp=0.17, remnants=0.4)
+    second = faz_job(split, max(1, epochs // 4), rate=1.5e-3, looks=looks)
+    begun = train_grid([first], status).one()
+    return train_grid([replace(second, initialise=begun.initialise)], status).one()
+
+
+def _train_lesions(epochs: int) -> TrainedModel:
+    return train_grid([lesion_job(kermany_split(), epochs, rate=1.5e-3)], status).one()
+
+
 @app.command()
 def train(
     out: Annotated[Path, typer.Option(help="The .onnx file to write.")], model: Name = "faz", epochs: int = 0
 ) -> None:
     """Train, and write the last epoch's weights as ONNX. By default it lasts as the shipped model's did."""
-    if model == "faz":
-        job = faz_job(socta_split(), epochs or 150, rate=4e-3, restyled=True)
-    else:
-        job = lesion_job(kermany_split(), epochs or 26, rate=1.5e-3)
-    trained = train_grid([job], status).one()
+    trained = _train_faz(epochs or 200) if model == "faz" else _train_lesions(epochs or 26)
     write_weights(trained, out)
     print(trained.history.to_string())
 
@@ -130,7 +142,8 @@ def score(
 def _mean(rows: pd.DataFrame, column: str) -> str:
     found = mean_interval(rows, column)
     found = found if column == "area_bias" else found.bounded()
-    return f"{column} {found.estimate:.4f} ({found.low:.4f} to {found.high:.4f}), {len(rows)} scans in {found.n} groups"
+    interval = f"{found.estimate:.4f} ({found.low:.4f} to {found.high:.4f})"
+    return f"{column} {interval}, {len(rows)} scans in {found.n} groups"
 
 
 def _print_by_diagnosis(cases: pd.DataFrame) -> None:
