@@ -14,6 +14,8 @@ WINDOW = 160
 FINE_MM = 0.0115
 COARSE_MM = 0.025
 """The side of the fine window in pixels, and the size of a pixel in each pass."""
+_COARSEST_MM = 0.031
+"""Wide fields are searched a little more coarsely, within what training has shown the network."""
 FIELDS_MM = (1.0, 15.0)
 _MIRRORS: list[tuple[int, ...]] = [(), (-2,), (-1,), (-2, -1)]
 _WHOLLY_UNSURE = np.ones((1, 2))
@@ -42,7 +44,8 @@ class FazModel(OnnxModel):
             )
         pixels = scan.pixels.astype(np.float32)
         mask = np.zeros(shape, np.uint8)
-        coarse = self._logits(pixels, field / COARSE_MM, mirrors=[()])
+        coarse_mm = np.clip(field.max() / WINDOW, COARSE_MM, _COARSEST_MM)
+        coarse = self._logits(pixels, field / coarse_mm, mirrors=[()])
         found = _best_region(coarse - min(0, coarse.max() - 2))  # even a faint zone gets a closer look
         field = field_for(scan, found.mean())
         shares = (np.argwhere(found) + 0.5) / found.shape

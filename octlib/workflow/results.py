@@ -43,8 +43,8 @@ def listed_files(folder: Path) -> list[str]:
 def publish(folder: Path, destination: Path, neutral_names: bool = False) -> None:
     """Replace `destination` with a finished run's tables, plots, phantom pictures and provenance.
 
-    The executed notebook goes along if it shows only phantoms. With `neutral_names`, cases and groups are
-    numbered and no path is kept. The key stays in `folder`.
+    A quick run's executed notebook goes along if it shows only phantoms. With `neutral_names`, cases and
+    groups are numbered and no path is kept. The key stays in `folder`.
     """
     record = record_of(folder)
     if not record.get("complete"):
@@ -55,7 +55,7 @@ def publish(folder: Path, destination: Path, neutral_names: bool = False) -> Non
         for name in files:
             shutil.copyfile(folder / name, draft / name)
         only_phantoms = record.get("source") == PHANTOM and all(used["synthetic"] for used in record["data"])
-        if only_phantoms and (folder / NOTEBOOK).exists():
+        if only_phantoms and folder.name == "quick" and (folder / NOTEBOOK).exists():
             write_shared(folder / NOTEBOOK, draft / NOTEBOOK)
         if neutral_names:
             key = _rename(list(draft.glob("*.csv")))

@@ -21,7 +21,7 @@ def _smaller(png: str) -> str:
 
 
 def write_shared(source: Path, destination: Path) -> None:
-    """Leaves out the injected parameters, and what the last cell prints: both may name folders."""
+    """Leaves out the injected parameters, warnings, and what the last cell prints: all may name folders."""
     import nbformat  # slow to import, and no kernel needs it
 
     notebook = nbformat.read(source, 4)
@@ -32,6 +32,8 @@ def write_shared(source: Path, destination: Path) -> None:
     notebook.cells[-1].outputs = []
     for cell in notebook.cells:
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
         for output in cell.get("outputs", ()):
             if "image/png" in output.get("data", {}):
                 output.data["image/png"] = _smaller(output.data["image/png"])
