@@ -20,7 +20,9 @@ def test_a_bowls_sectors_have_their_closed_form(slices, columns):
     rings = {"central": (0, 0.5), "inner": (0.5, 1.5), "outer": (1.5, 3)}
     assert len(means) == 9 and next(iter(means)) == "central"
     for name, mean in means.items():
-        assert mean == pytest.approx(np.mean(np.square(rings[name.split("_")[0]])), abs=0.02)
+        inner, outer = rings[name.split("_")[0]]
+        slack = 0.01 * 2 * outer  # the map is sampled every 0.02 mm: half a step, at the steepest slope
+        assert mean == pytest.approx((inner**2 + outer**2) / 2, abs=slack)
 
 
 def test_each_side_is_where_its_name_says():
