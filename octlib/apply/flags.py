@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from octlib.analysis.quality import Kind, is_upside_down, middle_slice, resembles_b_scan, resembles_octa
+from octlib.data.types import as_volume
 
 EDITED = "edited"
 EARLIER_MODEL = "earlier model"
@@ -34,7 +35,7 @@ def of_scan(pixels: np.ndarray, expected: Kind) -> str:
         return ""
     if not resembles_b_scan(image):
         return "unlike a B-scan"
-    volume = pixels.reshape(-1, *image.shape)
+    volume = as_volume(pixels)
     votes = [is_upside_down(one) for one in volume[:: 1 + len(volume) // 5]]
     return raised({"upside down": np.mean(votes) > 0.5})
 

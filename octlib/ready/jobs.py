@@ -21,6 +21,8 @@ from octlib.training import Job, Recipe, TrainingData, losses
 from octlib.training.cache import TrainedModel
 from octlib.training.examples import Batch
 
+_recipe = partial(Recipe, optimiser="adamw", schedule="cosine", weight_decay=0.05, monitor=None)
+
 
 def faz_network() -> nn.Module:
     """A plain U-Net at half resolution, which sees each 2 x 2 pixels as four channels."""
@@ -44,17 +46,7 @@ class FazData(TrainingData):
 
 
 def faz_job(split: Split, epochs: int, rate: float, looks: Looks) -> Job:
-    recipe = Recipe(
-        epochs=epochs,
-        steps=80,
-        batch_size=8,
-        rate=rate,
-        loss=faz_loss,
-        optimiser="adamw",
-        schedule="cosine",
-        weight_decay=0.05,
-        monitor=None,
-    )
+    recipe = _recipe(epochs=epochs, steps=80, batch_size=8, rate=rate, loss=faz_loss)
     return Job(model="faz", build=faz_network, data=FazData(split, Resize(WINDOW), looks), recipe=recipe)
 
 
@@ -87,17 +79,7 @@ def from_imagenet(network: nn.Module) -> None:
 
 
 def lesion_job(split: Split, epochs: int, rate: float, b_scans: bool = True) -> Job:
-    recipe = Recipe(
-        epochs=epochs,
-        steps=250,
-        batch_size=6,
-        rate=rate,
-        loss=lesion_loss,
-        optimiser="adamw",
-        schedule="cosine",
-        weight_decay=0.05,
-        monitor=None,
-    )
+    recipe = _recipe(epochs=epochs, steps=250, batch_size=6, rate=rate, loss=lesion_loss)
     return Job(
         model="lesions",
         build=partial(ResNetUNet, outputs=1 + len(split.train.classes)),

@@ -23,8 +23,8 @@ def least_sure_first(study: Study) -> pd.DataFrame:
     rows = pd.DataFrame(
         {"case": record.name, "uncertainty": row.get("uncertainty", np.nan), "flag": row["flag"]}
         for record in study.records
-        for row in record.rows
         if study.predictions.files(record).complete()
+        for row in record.rows
     )
     if rows.empty:
         return rows
